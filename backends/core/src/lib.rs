@@ -1,0 +1,5 @@
+//! The proof engine that both backends share.
+
+mod backend;
+
+pub use backend::{Backend, Estimate, Malformed, Proved, Rejected, Security, VerifyError};

@@ -1,0 +1,1 @@
+//! The roles and file formats of `vhec`.

@@ -1,0 +1,1 @@
+//! The `.vhe` standard library, embedded.
