@@ -1,1 +1,10 @@
 //! The `.vhe` standard library, embedded.
+
+/// Each module's path below `std`, and its source.
+pub const MODULES: &[(&str, &str)] =
+    &[("math", include_str!("math.vhe")), ("nn", include_str!("nn.vhe"))];
+
+/// The source of a module, such as `math`.
+pub fn module(path: &str) -> Option<&'static str> {
+    MODULES.iter().find(|(name, _)| *name == path).map(|(_, text)| *text)
+}
