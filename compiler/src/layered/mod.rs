@@ -4,10 +4,18 @@
 //! one field element per *lane*. Gates and wiring act on all lanes alike, so the backend chooses
 //! what a lane is (on `rq`, a slot of the ring). The circuit is read once modulo each of its moduli.
 
+mod chunks;
+mod interpret;
+mod print;
+mod validate;
 mod wiring;
 
 use serde::{Deserialize, Serialize};
 
+pub use chunks::Chunk;
+pub use interpret::Element;
+pub(crate) use validate::ensure;
+pub use validate::{MAX_TABLES, MAX_TERMS, MAX_WIRES};
 pub use wiring::{Integer, SparseEntry, Strides, Wiring};
 
 /// An index into [`Circuit::tables`].

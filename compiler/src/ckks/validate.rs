@@ -1,0 +1,117 @@
+//! Checks every invariant of a [`Plan`], so that one read from a key file is safe for the backend.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::primes::{self, PRIME_BITS};
+use super::{EncryptedOutput, Plan, max_modulus_bits};
+use crate::layered::{Gate, MAX_WIRES, Port, ensure};
+
+/// The most components in a ciphertext, so the powers of the secret are below this.
+pub const MAX_COMPONENTS: usize = 17;
+const MAX_DECIMALS: u32 = 300;
+
+impl Plan {
+    /// Names the first broken invariant or limit. It cannot vouch for the error bound, which only
+    /// the source determines.
+    pub fn validate(&self) -> Result<(), String> {
+        self.validate_ring()?;
+        self.circuit.validate()?;
+        self.validate_ports()?;
+        for (index, input) in self.inputs.iter().enumerate() {
+            ensure!(is_positive(input.scale), "input {index} has a bad scale");
+        }
+        for (index, output) in self.outputs.iter().enumerate() {
+            self.validate_output(output).map_err(|cause| format!("output {index}: {cause}"))?;
+        }
+        ensure!(!self.outputs.is_empty(), "there is no output");
+        let sent = (self.circuit.tables.iter())
+            .positions(|table| matches!(table.gate, Gate::Output { .. }));
+        let decrypted = self.outputs.iter().flat_map(|output| &output.components).copied();
+        ensure!(sent.eq(decrypted), "the outputs' components are not the output tables, in order");
+        self.validate_fixed_rows()
+    }
+
+    fn validate_ring(&self) -> Result<(), String> {
+        let Some(allowed) = max_modulus_bits(self.log_degree) else {
+            return Err(format!("no ring has degree 2^{}", self.log_degree));
+        };
+        for &modulus in &self.circuit.moduli {
+            ensure!(
+                PRIME_BITS.contains(&primes::bits(modulus)) && primes::suits(modulus, self.log_degree),
+                "the modulus {modulus} does not suit the ring"
+            );
+        }
+        let bits = self.modulus_bits();
+        ensure!(
+            bits <= allowed.into(),
+            "the modulus has {bits} bits, and 128-bit security allows {allowed}"
+        );
+        Ok(())
+    }
+
+    /// The bit lengths of the moduli, added up.
+    pub fn modulus_bits(&self) -> u64 {
+        self.circuit.moduli.iter().map(|&modulus| u64::from(primes::bits(modulus))).sum()
+    }
+
+    fn validate_ports(&self) -> Result<(), String> {
+        let ports = self.circuit.tables.iter().filter_map(|table| match table.gate {
+            Gate::Public(port) => Some((port, table)),
+            _ => None,
+        });
+        let moduli: HashMap<Port, usize> =
+            ports.clone().map(|(port, table)| (port, table.moduli)).collect();
+        ensure!(moduli.len() == ports.clone().count(), "two tables share a port");
+        for (port, table) in ports {
+            let (component, partner) = match port {
+                Port::Input { input, component } => {
+                    let fits = self.inputs.get(input).is_some_and(|input| input.width == table.width);
+                    ensure!(fits, "{port:?} matches no input");
+                    (component, Port::Input { input, component: component ^ 1 })
+                }
+                Port::SwitchingKey { power, digit, component } => {
+                    let fits = (2..MAX_COMPONENTS).contains(&power) && digit < table.moduli;
+                    ensure!(fits && table.width == 1, "{port:?} matches no key");
+                    (component, Port::SwitchingKey { power, digit, component: component ^ 1 })
+                }
+            };
+            let paired = component < 2 && moduli.get(&partner) == Some(&table.moduli);
+            ensure!(paired, "{port:?} lacks its other component");
+        }
+        Ok(())
+    }
+
+    fn validate_output(&self, output: &EncryptedOutput) -> Result<(), String> {
+        let components = output.components.len();
+        ensure!((1..=MAX_COMPONENTS).contains(&components), "it has {components} components");
+        let shapes = (output.components.iter())
+            .map(|&id| self.circuit.tables.get(id).map(|table| (table.width, table.moduli)));
+        let shapes = shapes.collect::<Option<Vec<_>>>().ok_or("it names a missing table")?;
+        ensure!(shapes.iter().all_equal(), "its components differ in width or moduli");
+        ensure!(is_positive(output.scale), "it has a bad scale");
+        ensure!(is_positive(output.within), "it has a bad error bound");
+        ensure!(output.decimals.unsigned_abs() <= MAX_DECIMALS, "it has too many decimal places");
+        Ok(())
+    }
+
+    fn validate_fixed_rows(&self) -> Result<(), String> {
+        let is_row = |row: &[f64], width| row.len() == width && row.iter().all(|x| x.is_finite());
+        let width = self.inputs.iter().map(|input| input.width).fold(0, usize::saturating_add);
+        ensure!((1..=MAX_WIRES).contains(&width), "a request has {width} numbers");
+        ensure!(is_row(&self.filler, width), "the filler is not a request");
+        if let Some(canary) = &self.canary {
+            let slots = canary.slots;
+            ensure!((1..self.degree() / 4).contains(&slots), "there are {slots} canary slots");
+            let tables = self.outputs.iter().map(|output| &self.circuit.tables[output.components[0]]);
+            let width = tables.map(|table| table.width).sum();
+            ensure!(is_row(&canary.answer, width), "the canary's answer is not a result");
+        }
+        Ok(())
+    }
+}
+
+fn is_positive(number: f64) -> bool {
+    number.is_normal() && number > 0.0
+}
