@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::layered::{Circuit, TableId};
 
-/// The degree d of a ring slot. Every modulus is `2aN/d + 1` with `a` odd.
+/// The degree d of a ring slot. Every modulus is `65535 · a · 2N/d + 1` with `a` odd. It is below
+/// 2^48, and above 2^36 if N = 2^12 or 2^38 if N is larger.
 pub const SLOT_DEGREE: usize = 4;
 
 /// The most bits of modulus that leave 128-bit security to a ternary secret with noise σ = 3.2, in

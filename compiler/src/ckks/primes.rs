@@ -1,43 +1,67 @@
-//! Moduli for a ring: primes `2aN/d + 1` with `a` odd.
+//! Moduli for a ring: primes `65535 · a · 2N/d + 1` with `a` odd.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::ops::Range;
 
 use super::SLOT_DEGREE;
 
-/// The bit lengths that the backend's arithmetic takes.
-pub const PRIME_BITS: RangeInclusive<u32> = 36..=48;
+/// Three 16-bit digits hold a residue.
+pub const MAX_PRIME_BITS: u32 = 48;
+/// If this divides p − 1, three full digits can be weighted to cover exactly p values.
+const DIGIT_TOP: u64 = 65535;
 
 pub fn bits(modulus: u64) -> u32 {
     u64::BITS - modulus.leading_zeros()
 }
 
-/// 2N/d, the largest power of two that divides p − 1.
-fn root_order(log_degree: u32) -> u64 {
-    (2 << log_degree) / SLOT_DEGREE as u64
+/// The bit length of the moduli's product.
+pub fn total_bits(moduli: &[u64]) -> u64 {
+    let (_, exponent) = moduli.iter().fold((1.0, 0), |(fraction, exponent), &modulus| {
+        let (fraction, more) = libm::frexp(fraction * modulus as f64);
+        (fraction, exponent + i64::from(more))
+    });
+    exponent.unsigned_abs()
 }
 
-/// Whether the number has a modulus's form. It may still be composite.
+/// Below this range, challenges from F_p^d would be too few for 128-bit soundness.
+fn sizes(log_degree: u32) -> Range<u64> {
+    1 << if log_degree <= 12 { 36 } else { 38 }..1 << MAX_PRIME_BITS
+}
+
+/// p − 1 is an odd multiple of this.
+fn period(log_degree: u32) -> u64 {
+    DIGIT_TOP * (2 << log_degree) / SLOT_DEGREE as u64
+}
+
+/// Whether the number has a modulus's form and size. It may still be composite.
 pub fn suits(number: u64, log_degree: u32) -> bool {
-    number % (2 * root_order(log_degree)) == root_order(log_degree) + 1
+    let period = period(log_degree);
+    sizes(log_degree).contains(&number) && number % (2 * period) == period + 1
 }
 
-/// The primes found so far, for each ring and bit length.
+/// The moduli found so far, for each ring and bit length.
 #[derive(Default)]
-pub struct Primes(BTreeMap<(u32, u32), Vec<u64>>);
+pub struct Primes(BTreeMap<(u32, u32), Pool>);
+
+struct Pool {
+    found: Vec<u64>,
+    untried: u64,
+}
 
 impl Primes {
-    /// The `index`-th modulus below `2^bits`, counting down.
-    pub fn nth(&mut self, log_degree: u32, bits: u32, index: usize) -> u64 {
-        let order = root_order(log_degree);
-        let found = self.0.entry((log_degree, bits)).or_default();
-        while found.len() <= index {
-            let mut candidate = found.last().map_or((1 << bits) - order + 1, |last| last - 2 * order);
-            while !primal_check::miller_rabin(candidate) {
-                candidate -= 2 * order;
+    /// The `index`-th modulus below `2^bits`, counting down. Small ones are few.
+    pub fn nth(&mut self, log_degree: u32, bits: u32, index: usize) -> Option<u64> {
+        let period = period(log_degree);
+        let pool = self.0.entry((log_degree, bits)).or_insert_with(|| {
+            let odd = (((1 << bits) - 2) / period).saturating_sub(1) | 1;
+            Pool { found: Vec::new(), untried: odd * period + 1 }
+        });
+        while pool.found.len() <= index && suits(pool.untried, log_degree) {
+            if primal_check::miller_rabin(pool.untried) {
+                pool.found.push(pool.untried);
             }
-            found.push(candidate);
+            pool.untried -= 2 * period;
         }
-        found[index]
+        pool.found.get(index).copied()
     }
 }

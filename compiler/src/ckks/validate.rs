@@ -4,13 +4,18 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::primes::{self, PRIME_BITS};
+use super::primes;
 use super::{EncryptedOutput, Plan, max_modulus_bits};
 use crate::layered::{Gate, MAX_WIRES, Port, ensure};
 
 /// The most components in a ciphertext, so the powers of the secret are below this.
 pub const MAX_COMPONENTS: usize = 17;
-const MAX_DECIMALS: u32 = 300;
+pub const MAX_DECIMALS: u32 = 300;
+
+/// The most wires of advice. Each coefficient has three digits, and a batch at most 2^31.
+pub fn max_residues(log_degree: u32) -> usize {
+    (1 << 31 >> log_degree) / 3
+}
 
 impl Plan {
     /// Names the first broken invariant or limit. It cannot vouch for the error bound, which only
@@ -19,6 +24,11 @@ impl Plan {
         self.validate_ring()?;
         self.circuit.validate()?;
         self.validate_ports()?;
+        let residues =
+            self.circuit.tables.iter().filter(|table| matches!(table.gate, Gate::Residue { .. }));
+        let (residues, most) =
+            (residues.map(|table| table.width).sum::<usize>(), max_residues(self.log_degree));
+        ensure!(residues <= most, "it commits to {residues} polynomials, and the most is {most}");
         for (index, input) in self.inputs.iter().enumerate() {
             ensure!(is_positive(input.scale), "input {index} has a bad scale");
         }
@@ -39,7 +49,7 @@ impl Plan {
         };
         for &modulus in &self.circuit.moduli {
             ensure!(
-                PRIME_BITS.contains(&primes::bits(modulus)) && primes::suits(modulus, self.log_degree),
+                primes::suits(modulus, self.log_degree),
                 "the modulus {modulus} does not suit the ring"
             );
         }
@@ -51,9 +61,9 @@ impl Plan {
         Ok(())
     }
 
-    /// The bit lengths of the moduli, added up.
+    /// The bit length of Q.
     pub fn modulus_bits(&self) -> u64 {
-        self.circuit.moduli.iter().map(|&modulus| u64::from(primes::bits(modulus))).sum()
+        primes::total_bits(&self.circuit.moduli)
     }
 
     fn validate_ports(&self) -> Result<(), String> {
@@ -67,7 +77,8 @@ impl Plan {
         for (port, table) in ports {
             let (component, partner) = match port {
                 Port::Input { input, component } => {
-                    let fits = self.inputs.get(input).is_some_and(|input| input.width == table.width);
+                    let fits =
+                        self.inputs.get(input).is_some_and(|input| input.width == table.width);
                     ensure!(fits, "{port:?} matches no input");
                     (component, Port::Input { input, component: component ^ 1 })
                 }
@@ -104,7 +115,8 @@ impl Plan {
         if let Some(canary) = &self.canary {
             let slots = canary.slots;
             ensure!((1..self.degree() / 4).contains(&slots), "there are {slots} canary slots");
-            let tables = self.outputs.iter().map(|output| &self.circuit.tables[output.components[0]]);
+            let tables =
+                self.outputs.iter().map(|output| &self.circuit.tables[output.components[0]]);
             let width = tables.map(|table| table.width).sum();
             ensure!(is_row(&canary.answer, width), "the canary's answer is not a result");
         }

@@ -46,7 +46,10 @@ impl Circuit {
             &Gate::Residue { of, modulus } => {
                 let q = self.moduli[modulus];
                 let centre = |&c: &u64| if c > q / 2 { (c + p - q % p) % p } else { c % p };
-                return values[of].iter().map(|wire| wire[modulus].iter().map(centre).collect()).collect();
+                return values[of]
+                    .iter()
+                    .map(|wire| wire[modulus].iter().map(centre).collect())
+                    .collect();
             }
             Gate::Linear { terms, bias, divisor } => {
                 let inverse = power(divisor % p, p - 2, p);
@@ -56,7 +59,13 @@ impl Circuit {
                 for &(wiring, from) in terms {
                     self.wirings[wiring].for_each(|entry| {
                         let factor = multiply(entry.factor.modulo(p), inverse, p);
-                        add_shifted(&mut out[entry.to], &values[from][entry.from][under], factor, 0, p);
+                        add_shifted(
+                            &mut out[entry.to],
+                            &values[from][entry.from][under],
+                            factor,
+                            0,
+                            p,
+                        );
                     });
                 }
             }

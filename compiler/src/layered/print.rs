@@ -25,15 +25,26 @@ impl Display for Circuit {
             writeln!(f, "layer {layer}")?;
             for id in ids {
                 let table = &self.tables[id];
-                writeln!(f, "  t{id}: [{}] mod {} = {}", table.width, leading(table.moduli), table.gate)?;
+                writeln!(
+                    f,
+                    "  t{id}: [{}] mod {} = {}",
+                    table.width,
+                    leading(table.moduli),
+                    table.gate
+                )?;
             }
         }
         writeln!(f, "obligations")?;
         for (id, table) in self.tables.iter().enumerate() {
             match table.gate {
-                Gate::Output { of } => writeln!(f, "  t{id} = t{of} mod {}", leading(table.moduli))?,
+                Gate::Output { of } => {
+                    writeln!(f, "  t{id} = t{of} mod {}", leading(table.moduli))?
+                }
                 Gate::Residue { of, modulus } => {
-                    writeln!(f, "  t{id} = t{of} mod p{modulus}, and |t{id}| < p{modulus}/2")?;
+                    writeln!(
+                        f,
+                        "  t{id} = t{of} mod p{modulus}; centred, exactly p{modulus} values"
+                    )?;
                 }
                 _ => {}
             }
@@ -121,8 +132,9 @@ impl<F: Copy + Display> Display for Wiring<F> {
                 write!(f, "{}", abridged(entries.iter()))
             }
             Self::Sparse(entries) => {
-                let entries = (entries.iter())
-                    .map(|entry| format!("out[{}] += {}·in[{}]", entry.to, entry.factor, entry.from));
+                let entries = (entries.iter()).map(|entry| {
+                    format!("out[{}] += {}·in[{}]", entry.to, entry.factor, entry.from)
+                });
                 write!(f, "sparse {}", abridged(entries))
             }
         }

@@ -151,6 +151,7 @@ fn extent(wiring: &Wiring) -> Result<Extent, String> {
 fn end(shape: &[usize], strides: &Strides) -> Result<usize, String> {
     ensure!(strides.steps.len() == shape.len(), "its strides do not match its shape");
     ensure!(strides.steps.iter().all(|&step| step <= MAX_WIRES), "a step is too long");
-    let spans = shape.iter().zip(&strides.steps).map(|(length, &step)| step.saturating_mul(length - 1));
+    let spans =
+        shape.iter().zip(&strides.steps).map(|(length, &step)| step.saturating_mul(length - 1));
     Ok(spans.fold(strides.offset.saturating_add(1), usize::saturating_add))
 }
