@@ -2,17 +2,27 @@
 
 pub mod ckks;
 mod diagnostic;
+mod elaborate;
 pub mod ir;
 pub mod layered;
+pub mod limits;
 pub mod loader;
+pub mod passes;
 pub mod ranges;
 mod source;
+pub mod syntax;
 pub mod tensor;
 
 pub use diagnostic::Diagnostic;
+pub use elaborate::{TestResult, elaborate, run_tests};
 pub use source::{Source, Span};
 
 /// The optimised program of the circuit in `source`.
-pub fn compile(source: &Source, _: &dyn loader::Loader) -> Result<ir::Program, Diagnostic> {
-    Err(Diagnostic::new(&source.span(0..0), "this build has no parser"))
+pub fn compile(source: &Source, loader: &dyn loader::Loader) -> Result<ir::Program, Diagnostic> {
+    let program = passes::optimise(&elaborate(source, loader)?)?;
+    // An assumption that can never hold is an error in the source, whatever is done with it next.
+    if program.nodes().any(|(_, node)| matches!(node.op, ir::Op::Assume(_))) {
+        ranges::Ranges::derive(&program)?;
+    }
+    Ok(program)
 }

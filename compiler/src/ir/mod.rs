@@ -17,7 +17,9 @@ use petgraph::visit::EdgeRef;
 pub use interpret::Interpreter;
 pub use signature::{Bounds, Input, Output, Signature};
 
+use crate::diagnostic::Diagnostic;
 use crate::layered::Strides;
+use crate::ranges::{self, Interval};
 use crate::source::Span;
 use crate::tensor::{self, Tensor};
 
@@ -40,7 +42,7 @@ pub struct Node {
     pub op: Op,
     pub shape: Vec<usize>,
     pub span: Span,
-    /// The input's name, or that of the first variable to hold this value.
+    /// The input's name, or that of the variable that this value was computed for.
     pub name: Option<Arc<str>>,
 }
 
@@ -90,6 +92,19 @@ impl Node {
         tensor::size(&self.shape)
     }
 
+    /// This operation at compile time, on constants.
+    pub(crate) fn evaluate(&self, operands: &[&Tensor]) -> Result<Tensor, Diagnostic> {
+        let tensor = kernels::on_tensors(&self.op, &self.shape, operands);
+        if let Op::Assume(bounds) = &self.op {
+            let points: Vec<_> = tensor.values().iter().copied().map(Interval::point).collect();
+            ranges::narrow(self, bounds, &points)?;
+        }
+        if self.op != Op::Reshape {
+            require_finite(tensor.values(), &self.span)?;
+        }
+        Ok(tensor)
+    }
+
     /// What a message calls this value: "`h`", or "this value".
     pub fn subject(&self) -> String {
         self.name.as_ref().map_or_else(|| "this value".to_owned(), |name| format!("`{name}`"))
@@ -103,6 +118,15 @@ impl Node {
             Some(name) => format!("`{name}{subscript}`"),
             None => format!("element {subscript}"),
         }
+    }
+}
+
+pub(crate) fn require_finite(constant: &[f64], span: &Span) -> Result<(), Diagnostic> {
+    match constant.iter().find(|value| !value.is_finite()) {
+        None => Ok(()),
+        Some(value) => Err(Diagnostic::new(span, "this constant is not a finite number")
+            .label(format!("gives {value}"))
+            .help("constants are real numbers of magnitude below about 1.8e308")),
     }
 }
 
@@ -126,6 +150,10 @@ impl Program {
 
     pub fn node(&self, id: NodeId) -> &Node {
         &self.graph[id]
+    }
+
+    pub(crate) fn rename(&mut self, id: NodeId, name: Arc<str>) {
+        self.graph[id].name = Some(name);
     }
 
     /// Every node, operands before their users.

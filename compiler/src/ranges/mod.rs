@@ -78,7 +78,11 @@ impl Ranges {
     }
 }
 
-fn narrow(node: &Node, bounds: &Bounds, derived: &[Interval]) -> Result<Vec<Interval>, Diagnostic> {
+pub(crate) fn narrow(
+    node: &Node,
+    bounds: &Bounds,
+    derived: &[Interval],
+) -> Result<Vec<Interval>, Diagnostic> {
     let narrow_one = |(at, derived): (usize, &Interval)| {
         derived.intersect(bounds.at(at)).ok_or_else(|| {
             Diagnostic::new(&node.span, "this assumption can never hold")

@@ -1,0 +1,200 @@
+//! Runs statements: binds and assigns variables, unrolls loops, and records assumptions.
+
+use super::Elaborator;
+use super::scope::{Scope, require_distinct};
+use super::value::{Placed, Term, Value};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Bounds, Op};
+use crate::syntax::ast::{
+    At, Block, Expr, ExprKind, Limits, Name, Operator, Pattern, Statement, Type,
+};
+use crate::tensor::{Number, size, subscript};
+
+impl Elaborator<'_> {
+    pub fn block(&mut self, scope: &mut Scope, block: &Block) -> Result<Value, Diagnostic> {
+        scope.nested(|scope| {
+            block.statements.iter().try_for_each(|statement| self.statement(scope, statement))?;
+            match &block.result {
+                Some(result) => Ok(self.evaluate(scope, result)?.value),
+                None => Ok(Value::Nothing),
+            }
+        })
+    }
+
+    fn statement(&mut self, scope: &mut Scope, statement: &Statement) -> Result<(), Diagnostic> {
+        match statement {
+            Statement::Let { pattern, ty, value } => {
+                self.declare(scope, pattern, ty.as_ref(), value)
+            }
+            Statement::Assign { target, operator, value } => {
+                self.assign(scope, target, *operator, value)
+            }
+            Statement::For { counter, range, body } => self.unroll(scope, counter, range, body),
+            Statement::Assume { value, range, at } => self.assume(scope, value, range, at),
+            Statement::Expr(expr) => self.evaluate(scope, expr).map(drop),
+        }
+    }
+
+    fn declare(
+        &mut self,
+        scope: &mut Scope,
+        pattern: &Pattern,
+        ty: Option<&Type>,
+        value: &Expr,
+    ) -> Result<(), Diagnostic> {
+        let first_new = self.graph.program.node_count();
+        let value = self.evaluate(scope, value)?;
+        if let Some(ty) = ty {
+            self.check_type(scope, ty, &value)?;
+        }
+        self.bind(scope, pattern, value, first_new)
+    }
+
+    fn bind(
+        &mut self,
+        scope: &mut Scope,
+        pattern: &Pattern,
+        value: Placed,
+        first_new: usize,
+    ) -> Result<(), Diagnostic> {
+        match (pattern, &value.value) {
+            (Pattern::Name { name, mutable }, _) => {
+                self.name_node(&value.value, name, first_new);
+                scope.bind(name, value.value, *mutable);
+                Ok(())
+            }
+            (Pattern::Tuple(parts, _), Value::Tuple { items, .. })
+                if parts.len() == items.len() =>
+            {
+                let names = parts.iter().filter_map(|part| match part {
+                    Pattern::Name { name, .. } => Some(name),
+                    Pattern::Tuple(..) => None,
+                });
+                require_distinct(scope, names)?;
+                let mut pairs = parts.iter().zip(value.items());
+                pairs.try_for_each(|(part, item)| self.bind(scope, part, item, first_new))
+            }
+            (Pattern::Tuple(parts, at), _) => Err(value
+                .expected(&format!("a tuple of {}", parts.len()))
+                .also(&scope.span(at), "to fill these")),
+        }
+    }
+
+    /// A node made for this statement takes its name, over any that an inlined function gave it.
+    pub fn name_node(&mut self, value: &Value, name: &Name, first_new: usize) {
+        if let Value::Tensor(Term::Node(id, _)) = value
+            && (id.index() >= first_new || self.graph.program.node(*id).name.is_none())
+        {
+            self.graph.program.rename(*id, name.text.clone());
+        }
+    }
+
+    fn assign(
+        &mut self,
+        scope: &mut Scope,
+        target: &Expr,
+        operator: Option<Operator>,
+        value: &Expr,
+    ) -> Result<(), Diagnostic> {
+        let first_new = self.graph.program.node_count();
+        let span = scope.span(&(target.at.start..value.at.end));
+        let mut value = self.evaluate(scope, value)?;
+        if let Some(operator) = operator {
+            let old = self.evaluate(scope, target)?;
+            value = self.graph.at(&span).binary(operator, &span, &old, &value)?.at(&span);
+        }
+        // `x[i][j] = v` makes a new `x[i]`, and then a new `x`.
+        let mut target = target;
+        while let ExprKind::Index(whole, subscripts) = &target.kind {
+            let old = self.evaluate(scope, whole)?;
+            value.value = self.with_part(scope, &old, subscripts, &value, &span)?.into();
+            target = whole;
+        }
+        let name = match &target.kind {
+            ExprKind::Path(path) if path.len() == 1 => &path[0],
+            _ => {
+                return Err(
+                    scope.error(&target.at, "only a variable or part of one can be assigned to")
+                );
+            }
+        };
+        self.name_node(&value.value, name, first_new);
+        let declared = match scope.get_mut(&name.text) {
+            Some(variable) if variable.mutable => {
+                variable.value = value.value;
+                return Ok(());
+            }
+            variable => variable.map(|variable| variable.declared.clone()),
+        };
+        let error = scope
+            .error(&name.at, format!("`{name}` is not a mutable variable"))
+            .help(format!("declare it with `let mut {name} = …;`"));
+        Err(declared
+            .into_iter()
+            .fold(error, |error, at| error.also(&scope.span(&at), "declared here")))
+    }
+
+    fn unroll(
+        &mut self,
+        scope: &mut Scope,
+        counter: &Name,
+        range: &Limits,
+        body: &Block,
+    ) -> Result<(), Diagnostic> {
+        let span = scope.span(&range.at());
+        let start = self.evaluate(scope, &range.low)?.integer()?;
+        let end = self.evaluate(scope, &range.high)?.integer()?;
+        self.step(usize::try_from(end - start).unwrap_or(0), &span)?;
+        self.deeper(&span, |this| {
+            (start..end).try_for_each(|round| {
+                scope.nested(|scope| {
+                    scope.bind(counter, (round as f64).into(), false);
+                    this.block(scope, body).map(drop)
+                })
+            })
+        })
+    }
+
+    /// Later uses of the value are led through the new node by [`crate::passes::use_assumptions`].
+    fn assume(
+        &mut self,
+        scope: &mut Scope,
+        value: &Expr,
+        range: &Limits,
+        at: &At,
+    ) -> Result<(), Diagnostic> {
+        let value = self.evaluate(scope, value)?;
+        let term = value.term()?;
+        let bounds = self.bounds(scope, range, term.shape())?;
+        self.graph.at(&scope.span(at)).emit(Op::Assume(bounds), term.shape(), &[term]).map(drop)
+    }
+
+    pub fn bounds(
+        &mut self,
+        scope: &mut Scope,
+        range: &Limits,
+        shape: &[usize],
+    ) -> Result<Bounds, Diagnostic> {
+        let mut ends = |end: &Expr| {
+            let end = self.evaluate(scope, end)?;
+            if end.constant()?.shape().is_empty() {
+                return Ok(vec![end.number()?]);
+            }
+            let stretched = self.graph.at(&end.span).stretch(&end, shape)?;
+            Ok::<_, Diagnostic>(Value::from(stretched).at(&end.span).constant()?.values().to_vec())
+        };
+        let bounds = Bounds { low: ends(&range.low)?, high: ends(&range.high)? };
+        let stored = bounds.stored().take(size(shape));
+        if let Some((at, ends)) = stored.enumerate().find(|(_, ends)| ends.low > ends.high) {
+            let (low, high) = (Number(ends.low), Number(ends.high));
+            let place = match bounds.stored().nth(1) {
+                Some(_) => format!(" at {}", subscript(shape, at)),
+                None => String::new(),
+            };
+            return Err(scope
+                .error(&range.at(), format!("the range {low}..{high}{place} is empty"))
+                .help("write the lower bound first"));
+        }
+        Ok(bounds)
+    }
+}
