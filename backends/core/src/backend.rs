@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+/// Hears the name of each step as it starts, and the share of the whole job that is done.
+pub type Progress<'a> = &'a (dyn Fn(&str, f64) + Sync);
+
 /// A proof system, bound to one circuit's key.
 pub trait Backend {
     /// A response that passed [`Backend::verify`]. Nothing else makes one.
@@ -14,8 +17,8 @@ pub trait Backend {
     /// The number of rows in a request.
     fn rows(&self, request: &[u8]) -> Result<usize, Malformed>;
 
-    /// Evaluates the circuit and proves it. `progress` hears the step's name and the share done.
-    fn prove(&self, request: &[u8], progress: &dyn Fn(&str, f64)) -> Result<Proved, Malformed>;
+    /// Evaluates the circuit and proves it.
+    fn prove(&self, request: &[u8], progress: Progress<'_>) -> Result<Proved, Malformed>;
 
     fn verify<'a>(
         &self,
@@ -68,4 +71,9 @@ pub enum VerifyError {
     Request(#[from] Malformed),
     #[error(transparent)]
     Rejected(#[from] Rejected),
+}
+
+/// Rejects with the name of the `check` unless it `holds`.
+pub fn require(holds: bool, check: &'static str) -> Result<(), Rejected> {
+    if holds { Ok(()) } else { Err(Rejected(check)) }
 }

@@ -1,5 +1,22 @@
-//! The proof engine that both backends share.
+//! The proof engine that backends share, generic over the field.
+//!
+//! A backend supplies a [`field::PackedField`], a witness and a commitment scheme. Each protocol
+//! here reduces a claim to claims on the witness, which the backend's scheme then opens.
+
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 mod backend;
+pub mod field;
+pub mod gkr;
+pub mod hash;
+pub mod lookup;
+pub mod multilinear;
+pub mod simd;
+pub mod sumcheck;
+#[cfg(test)]
+mod testing;
+pub mod transcript;
 
-pub use backend::{Backend, Estimate, Malformed, Proved, Rejected, Security, VerifyError};
+pub use backend::{
+    Backend, Estimate, Malformed, Progress, Proved, Rejected, Security, VerifyError, require,
+};
