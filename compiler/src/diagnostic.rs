@@ -20,43 +20,57 @@ struct Parts {
     message: String,
     help: Option<String>,
     span: Span,
-    /// Places in `span`'s file. The first is `span` itself.
+    /// One for each file. The first label of the first is at `span`.
+    excerpts: Vec<Excerpt>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("in {}", file.name())]
+struct Excerpt {
+    file: Source,
     labels: Vec<LabeledSpan>,
-    /// Places in other files.
-    elsewhere: Vec<Diagnostic>,
 }
 
 impl Diagnostic {
     pub fn new(span: &Span, message: impl Into<String>) -> Self {
-        let diagnostic = Self::bare(span, message.into());
-        // The innermost and outermost calls say the most; a runaway recursion has dozens between.
-        let calls = span.call_sites().take(1).chain(span.call_sites().skip(1).last());
-        calls.fold(diagnostic, |diagnostic, call| diagnostic.also(call, "in this call"))
+        let (message, excerpts) = (message.into(), Vec::new());
+        let mut error = Self(Box::new(Parts { message, help: None, span: span.clone(), excerpts }));
+        error.mark(span, None);
+        // The user's innermost and outermost calls say the most; a recursion has dozens between.
+        let calls = || span.call_sites().filter(|call| !call.source.is_standard());
+        calls()
+            .take(1)
+            .chain(calls().last())
+            .fold(error, |error, call| error.also(call, "in this call"))
     }
 
-    fn bare(span: &Span, message: String) -> Self {
-        Self(Box::new(Parts {
-            message,
-            help: None,
-            span: span.clone(),
-            labels: vec![LabeledSpan::new_primary_with_span(None, underline(span))],
-            elsewhere: Vec::new(),
-        }))
+    fn mark(&mut self, span: &Span, text: Option<String>) {
+        let excerpts = &mut self.0.excerpts;
+        match excerpts.iter_mut().find(|excerpt| excerpt.file.name() == span.source.name()) {
+            Some(excerpt) if excerpt.labels.iter().any(|old| *old.inner() == underline(span)) => {}
+            Some(excerpt) => excerpt.labels.push(LabeledSpan::new_with_span(text, underline(span))),
+            None => excerpts.push(Excerpt {
+                file: span.source.clone(),
+                labels: vec![LabeledSpan::new_primary_with_span(text, underline(span))],
+            }),
+        }
+    }
+
+    /// The excerpt under the message: code that the user can change, if there is any.
+    fn leading(&self) -> &Excerpt {
+        let excerpts = &self.0.excerpts;
+        excerpts.iter().find(|excerpt| !excerpt.file.is_standard()).unwrap_or(&excerpts[0])
     }
 
     /// Writes `text` under the error's own place.
     pub fn label(mut self, text: impl Into<String>) -> Self {
-        self.0.labels[0].set_label(Some(text.into()));
+        self.0.excerpts[0].labels[0].set_label(Some(text.into()));
         self
     }
 
     /// Points at another place, in any file.
     pub fn also(mut self, span: &Span, text: impl Into<String>) -> Self {
-        if span.source.name() != self.0.span.source.name() {
-            self.0.elsewhere.push(Self::bare(span, text.into()));
-        } else if self.0.labels.iter().all(|label| *label.inner() != underline(span)) {
-            self.0.labels.push(LabeledSpan::new_with_span(Some(text.into()), underline(span)));
-        }
+        self.mark(span, Some(text.into()));
         self
     }
 
@@ -98,15 +112,30 @@ impl miette::Diagnostic for Diagnostic {
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {
-        Some(&self.0.span.source)
+        self.leading().source_code()
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        Some(Box::new(self.0.labels.iter().cloned()))
+        self.leading().labels()
     }
 
     fn related(&self) -> Option<Box<dyn Iterator<Item = &dyn miette::Diagnostic> + '_>> {
-        Some(Box::new(self.0.elsewhere.iter().map(|note| note as &dyn miette::Diagnostic)))
+        let others = self.0.excerpts.iter().filter(|&other| !std::ptr::eq(other, self.leading()));
+        Some(Box::new(others.map(|other| other as &dyn miette::Diagnostic)))
+    }
+}
+
+impl miette::Diagnostic for Excerpt {
+    fn severity(&self) -> Option<miette::Severity> {
+        Some(miette::Severity::Advice)
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        Some(&self.file)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        Some(Box::new(self.labels.iter().cloned()))
     }
 }
 

@@ -16,6 +16,15 @@ impl Source {
         Self { name: name.into(), text: text.strip_prefix('\u{feff}').unwrap_or(text).into() }
     }
 
+    /// A file of the standard library, such as `std/nn.vhe`.
+    pub(crate) fn standard(path: &str, text: &str) -> Self {
+        Self::new(&format!("<{path}>"), text)
+    }
+
+    pub(crate) fn is_standard(&self) -> bool {
+        self.name.starts_with("<std/")
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -33,6 +33,16 @@ impl Tensor {
         &self.values
     }
 
+    /// Whether a clone shares the values.
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.values) > 1
+    }
+
+    /// Copies the values first if they are shared.
+    pub(crate) fn values_mut(&mut self) -> &mut [f64] {
+        Arc::make_mut(&mut self.values).as_mut_slice()
+    }
+
     /// # Panics
     /// If `shape` has another number of elements.
     pub fn reshaped(self, shape: Vec<usize>) -> Self {

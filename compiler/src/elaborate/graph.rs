@@ -83,7 +83,7 @@ impl Builder<'_> {
         spend(spent, amount, limits::ARITHMETIC, "scalar operations", self.span)
     }
 
-    fn count_constant(&mut self, shape: &[usize]) -> Result<(), Diagnostic> {
+    pub fn count_constant(&mut self, shape: &[usize]) -> Result<(), Diagnostic> {
         let (spent, what) = (&mut self.graph.compile_time_elements, "elements of constants");
         spend(spent, size(shape), limits::TOTAL_ELEMENTS, what, self.span)
     }

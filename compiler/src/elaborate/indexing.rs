@@ -88,17 +88,17 @@ impl Elaborator<'_> {
         builder.reshape(&joined, &[&shape[..axis], positions.shape(), &shape[axis + 1..]].concat())
     }
 
-    /// `whole`, with the part that `subscripts` names set to `part`.
-    pub fn with_part(
+    /// For assigning `part` to `subscripts` of the shape `whole`: where it starts, and `part` with
+    /// the rank of `whole`.
+    pub fn block_to_write(
         &mut self,
         scope: &mut Scope,
-        whole: &Placed,
+        whole: &[usize],
         subscripts: &[Subscript],
         part: &Placed,
         span: &Span,
-    ) -> Result<Term, Diagnostic> {
-        let term = whole.term()?;
-        let Selection { picks, list } = self.selection(scope, term.shape(), subscripts, span)?;
+    ) -> Result<(Vec<usize>, Term), Diagnostic> {
+        let Selection { picks, list } = self.selection(scope, whole, subscripts, span)?;
         if let Some((_, list)) = list {
             return Err(list.error("a list of positions cannot be assigned to").help("use a loop"));
         }
@@ -116,8 +116,7 @@ impl Elaborator<'_> {
         }
         let mut builder = self.graph.at(span);
         let part = builder.stretch(part, &shape)?;
-        let part = builder.reshape(&part, &block)?;
-        builder.overwrite(term, &corner, &part)
+        Ok((corner, builder.reshape(&part, &block)?))
     }
 
     fn selection(

@@ -79,18 +79,36 @@ impl Builder<'_> {
     }
 
     /// `term` with a block overwritten by `block`, which has the same rank and starts at `corner`.
+    /// A constant that nothing shares is changed in place, so a loop fills a table in linear time.
     pub fn overwrite(
         &mut self,
-        term: &Term,
+        term: Term,
         corner: &[usize],
         block: &Term,
     ) -> Result<Term, Diagnostic> {
+        let (mut tensor, block) = match (term, block.known()) {
+            (Term::Known(constant), Some(block)) => (constant.tensor, block),
+            (term, _) => return self.splice(&term, corner, block),
+        };
+        self.count_constant(if tensor.is_shared() { tensor.shape() } else { block.shape() })?;
+        let (steps, block_steps) =
+            (row_major_steps(tensor.shape()), row_major_steps(block.shape()));
+        let values = tensor.values_mut();
+        for (at, &value) in block.values().iter().enumerate() {
+            let index = |axis: usize| corner[axis] + at / block_steps[axis] % block.shape()[axis];
+            values[(0..steps.len()).map(|axis| index(axis) * steps[axis]).sum::<usize>()] = value;
+        }
+        Ok(tensor.into())
+    }
+
+    /// Overwrites by cutting along each of the last `corner.len()` axes in turn.
+    fn splice(&mut self, term: &Term, corner: &[usize], block: &Term) -> Result<Term, Diagnostic> {
         let Some((&start, rest)) = corner.split_first() else { return Ok(block.clone()) };
         let axis = term.rank() - corner.len();
         let end = start + block.shape()[axis];
         let before = self.slice(term, axis, 0..start)?;
         let middle = self.slice(term, axis, start..end)?;
-        let middle = self.overwrite(&middle, rest, block)?;
+        let middle = self.splice(&middle, rest, block)?;
         let after = self.slice(term, axis, end..term.shape()[axis])?;
         self.concat(&[before, middle, after], axis)
     }

@@ -42,7 +42,7 @@ pub struct TestResult {
 pub fn elaborate(source: &Source, loader: &dyn Loader) -> Result<Program, Diagnostic> {
     let file = parse(source)?;
     let mut elaborator = Elaborator::new(source, loader);
-    let mut scope = elaborator.load(source, &file, false)?;
+    let mut scope = elaborator.load(source, &file)?;
     let Some((circuit, within)) = find_circuit(source, &file)? else {
         return Err(scope
             .error(&(0..0), "this file has no circuit")
@@ -56,7 +56,7 @@ pub fn elaborate(source: &Source, loader: &dyn Loader) -> Result<Program, Diagno
 pub fn run_tests(source: &Source, loader: &dyn Loader) -> Result<Vec<TestResult>, Diagnostic> {
     let file = parse(source)?;
     let mut elaborator = Elaborator::new(source, loader);
-    let mut scope = elaborator.load(source, &file, false)?;
+    let mut scope = elaborator.load(source, &file)?;
     let circuit = find_circuit(source, &file)?;
     elaborator.circuit_under_test = circuit.map(|(circuit, _)| (scope.module, circuit.clone()));
     let mut results = Vec::new();

@@ -18,7 +18,6 @@ pub type ModuleId = usize;
 pub struct Module {
     source: Source,
     pub names: BTreeMap<Arc<str>, Definition>,
-    standard: bool,
     /// Its top level is being evaluated, so importing it would close a cycle.
     loading: bool,
 }
@@ -37,14 +36,9 @@ impl Elaborator<'_> {
     }
 
     /// Functions and imports are visible throughout a file, constants from where they stand.
-    pub fn load(
-        &mut self,
-        source: &Source,
-        file: &File,
-        standard: bool,
-    ) -> Result<Scope, Diagnostic> {
+    pub fn load(&mut self, source: &Source, file: &File) -> Result<Scope, Diagnostic> {
         let (id, names) = (self.modules.len(), BTreeMap::new());
-        self.modules.push(Module { source: source.clone(), names, standard, loading: true });
+        self.modules.push(Module { source: source.clone(), names, loading: true });
         let mut scope = self.scope(id, None);
         require_distinct(&scope, file.items.iter().flat_map(defined_names))?;
         for item in &file.items {
@@ -112,10 +106,10 @@ impl Elaborator<'_> {
     ) -> Result<Result<ModuleId, Diagnostic>, Diagnostic> {
         let at = path[0].at.start..path[path.len() - 1].at.end;
         let words: Vec<_> = path.iter().map(|name| &*name.text).collect();
-        let (file, standard) = (words.join("/") + ".vhe", words[0] == "std");
-        let found = if standard {
+        let file = words.join("/") + ".vhe";
+        let found = if words[0] == "std" {
             let text = self.loader.standard(&words[1..].join("/"));
-            text.map(|text| Source::new(&format!("<{file}>"), text)).ok_or_else(|| {
+            text.map(|text| Source::standard(&file, text)).ok_or_else(|| {
                 scope
                     .error(&at, format!("the standard library has no `{}`", words.join("::")))
                     .help("its modules are `std::math` and `std::nn`")
@@ -141,7 +135,7 @@ impl Elaborator<'_> {
             Some(id) => Ok(Ok(id)),
             None if loading(0).count() >= limits::CALL_DEPTH => Err(scope
                 .error(&at, format!("imports are nested more than {} deep", limits::CALL_DEPTH))),
-            None => Ok(Ok(self.load(&source, &parse(&source)?, standard)?.module)),
+            None => Ok(Ok(self.load(&source, &parse(&source)?)?.module)),
         }
     }
 
@@ -151,14 +145,14 @@ impl Elaborator<'_> {
         module: ModuleId,
         name: &Name,
     ) -> Result<Definition, Diagnostic> {
-        let Module { source, names, standard, .. } = &self.modules[module];
+        let Module { source, names, .. } = &self.modules[module];
         match names.get(&name.text) {
             Some(definition) => Ok(definition.clone()),
-            None if *standard && compile_time::function(&name.text).is_some() => {
+            None if source.is_standard() && compile_time::function(&name.text).is_some() => {
                 Ok(Definition::Builtin(name.text.clone()))
             }
             None => Err(builtins::unsupported(&scope.span(&name.at))
-                .filter(|_| *standard)
+                .filter(|_| source.is_standard())
                 .unwrap_or_else(|| {
                     let names: Vec<_> = names.keys().map(|name| &**name).collect();
                     scope

@@ -21,8 +21,8 @@ pub struct Scope {
 
 pub struct Variable {
     pub value: Value,
-    pub mutable: bool,
-    pub declared: At,
+    mutable: bool,
+    declared: At,
 }
 
 impl Scope {
@@ -49,8 +49,19 @@ impl Scope {
         self.variables.get(name)?.last()
     }
 
-    pub fn get_mut(&mut self, name: &str) -> Option<&mut Variable> {
-        self.variables.get_mut(name)?.last_mut()
+    pub fn mutable(&mut self, name: &Name) -> Result<&mut Value, Diagnostic> {
+        let variable = self.get(&name.text);
+        if !variable.is_some_and(|variable| variable.mutable) {
+            let error = self
+                .error(&name.at, format!("`{name}` is not a mutable variable"))
+                .help(format!("declare it with `let mut {name} = …;`"));
+            return Err(match variable {
+                Some(variable) => error.also(&self.span(&variable.declared), "declared here"),
+                None => error,
+            });
+        }
+        let variable = self.variables.get_mut(&name.text).and_then(|all| all.last_mut());
+        Ok(&mut variable.expect("it was found above").value)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

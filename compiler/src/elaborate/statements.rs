@@ -31,7 +31,7 @@ impl Elaborator<'_> {
             }
             Statement::For { counter, range, body } => self.unroll(scope, counter, range, body),
             Statement::Assume { value, range, at } => self.assume(scope, value, range, at),
-            Statement::Expr(expr) => self.evaluate(scope, expr).map(drop),
+            Statement::Expr(expr) => self.perform(scope, expr),
         }
     }
 
@@ -106,32 +106,39 @@ impl Elaborator<'_> {
         // `x[i][j] = v` makes a new `x[i]`, and then a new `x`.
         let mut target = target;
         while let ExprKind::Index(whole, subscripts) = &target.kind {
-            let old = self.evaluate(scope, whole)?;
-            value.value = self.with_part(scope, &old, subscripts, &value, &span)?.into();
+            let old = self.evaluate(scope, whole)?.term()?.clone();
+            let (corner, block) =
+                self.block_to_write(scope, old.shape(), subscripts, &value, &span)?;
+            if !matches!(whole.kind, ExprKind::Index(..)) {
+                // The variable lets go of its tensor, which can then be changed in place.
+                *variable(scope, whole)?.1 = Value::Nothing;
+            }
+            value.value = self.graph.at(&span).overwrite(old, &corner, &block)?.into();
             target = whole;
         }
-        let name = match &target.kind {
-            ExprKind::Path(path) if path.len() == 1 => &path[0],
-            _ => {
-                return Err(
-                    scope.error(&target.at, "only a variable or part of one can be assigned to")
-                );
-            }
-        };
+        let (name, slot) = variable(scope, target)?;
         self.name_node(&value.value, name, first_new);
-        let declared = match scope.get_mut(&name.text) {
-            Some(variable) if variable.mutable => {
-                variable.value = value.value;
-                return Ok(());
-            }
-            variable => variable.map(|variable| variable.declared.clone()),
-        };
-        let error = scope
-            .error(&name.at, format!("`{name}` is not a mutable variable"))
-            .help(format!("declare it with `let mut {name} = …;`"));
-        Err(declared
-            .into_iter()
-            .fold(error, |error, at| error.also(&scope.span(&at), "declared here")))
+        *slot = value.value;
+        Ok(())
+    }
+
+    /// Only a call may give a value that is dropped. Otherwise `if c { a } else { b } - 1`, which is
+    /// a statement and then `-1`, would quietly give -1.
+    fn perform(&mut self, scope: &mut Scope, expr: &Expr) -> Result<(), Diagnostic> {
+        let result = self.evaluate(scope, expr)?;
+        if matches!(result.value, Value::Nothing) || matches!(expr.kind, ExprKind::Call(..)) {
+            return Ok(());
+        }
+        Err(result.error("this value is not used").help(match expr.kind {
+            ExprKind::If(..) => "name it with `let`, or put the `if` in parentheses",
+            _ => "assign it to a variable, or make it the result: last, with no `;`",
+        }))
+    }
+
+    /// A loop's body has no result.
+    fn round(&mut self, scope: &mut Scope, body: &Block) -> Result<(), Diagnostic> {
+        body.statements.iter().try_for_each(|statement| self.statement(scope, statement))?;
+        body.result.iter().try_for_each(|last| self.perform(scope, last))
     }
 
     fn unroll(
@@ -149,7 +156,7 @@ impl Elaborator<'_> {
             (start..end).try_for_each(|round| {
                 scope.nested(|scope| {
                     scope.bind(counter, (round as f64).into(), false);
-                    this.block(scope, body).map(drop)
+                    this.round(scope, body)
                 })
             })
         })
@@ -197,4 +204,18 @@ impl Elaborator<'_> {
         }
         Ok(bounds)
     }
+}
+
+/// The name and value of the mutable variable that `target` is.
+fn variable<'a>(
+    scope: &'a mut Scope,
+    target: &'a Expr,
+) -> Result<(&'a Name, &'a mut Value), Diagnostic> {
+    let name = match &target.kind {
+        ExprKind::Path(path) if path.len() == 1 => &path[0],
+        _ => {
+            return Err(scope.error(&target.at, "only a variable or part of one can be assigned to"));
+        }
+    };
+    Ok((name, scope.mutable(name)?))
 }

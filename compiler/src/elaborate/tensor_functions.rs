@@ -34,7 +34,7 @@ impl Reduction {
             );
         let count = axes.iter().map(|&axis| from[axis]).product();
         if count == 0 && call.name != "sum" {
-            return Err(call[0].error(format!("no elements have a `{}`", call.name)));
+            return Err(call[0].error(format!("`{}` needs at least one element", call.name)));
         }
         Ok(Self { shape: shape.collect(), axes, count })
     }
@@ -106,7 +106,9 @@ pub fn reshape(builder: &mut Builder, call: &Call) -> Result<Value, Diagnostic> 
     }
     if size(&shape) != elements {
         let message = format!("the shape {} cannot become {wanted:?}", Shape(term.shape()));
-        return Err(builder.error(message).also(&call[0].span, format!("has {elements} elements")));
+        return Err(builder
+            .error(message)
+            .help(format!("the lengths must multiply to {elements}")));
     }
     Ok(builder.reshape(term, &shape)?.into())
 }

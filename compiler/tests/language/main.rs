@@ -1,5 +1,10 @@
 //! The front end, from source text to an optimised program and its meaning.
 
+mod diagnostics;
+mod limits;
+mod numpy;
+mod properties;
+mod semantics;
 mod stages;
 
 use std::sync::Arc;
