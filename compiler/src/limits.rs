@@ -6,8 +6,9 @@ pub const SOURCE_BYTES: usize = 16 << 20;
 pub const NESTING: usize = 100;
 /// Calls within calls, and imports within imports.
 pub const CALL_DEPTH: usize = 64;
-/// Expressions and loops under evaluation at once, across all calls.
-pub const EVALUATION_DEPTH: usize = 400;
+/// Expressions and loops under evaluation at once, across all calls. Unoptimised builds must fit
+/// this in a 2 MiB stack too.
+pub const EVALUATION_DEPTH: usize = 192;
 /// Expressions evaluated and loop rounds taken while unrolling.
 pub const STEPS: usize = 1 << 24;
 /// Tensor operations left for run time.

@@ -12,7 +12,7 @@ use crate::tensor::{Shape, Tensor, size};
 
 pub struct Graph {
     pub program: Program,
-    /// By address and shape, so that a loop adds its weights once. The node keeps the address taken.
+    /// By address and shape, so that a loop adds its weights once. The node keeps the data alive.
     constants: HashMap<(*const f64, Vec<usize>), NodeId>,
     run_time_elements: usize,
     compile_time_elements: usize,

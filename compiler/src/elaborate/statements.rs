@@ -122,7 +122,7 @@ impl Elaborator<'_> {
         Ok(())
     }
 
-    /// Only a call may give a value that is dropped. Otherwise `if c { a } else { b } - 1`, which is
+    /// Only a call may give a value that is dropped. Otherwise `if c { a } else { b } - 1`, being
     /// a statement and then `-1`, would quietly give -1.
     fn perform(&mut self, scope: &mut Scope, expr: &Expr) -> Result<(), Diagnostic> {
         let result = self.evaluate(scope, expr)?;
@@ -214,7 +214,9 @@ fn variable<'a>(
     let name = match &target.kind {
         ExprKind::Path(path) if path.len() == 1 => &path[0],
         _ => {
-            return Err(scope.error(&target.at, "only a variable or part of one can be assigned to"));
+            return Err(
+                scope.error(&target.at, "only a variable or part of one can be assigned to")
+            );
         }
     };
     Ok((name, scope.mutable(name)?))
