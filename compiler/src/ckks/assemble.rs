@@ -2,16 +2,19 @@
 //!
 //! Each source of noise gets the least scale at which it uses its share of the error budget.
 
-use super::moduli::{self, Excess};
+use std::sync::Arc;
+
+use super::budget::Budget;
+use super::moduli::{self, Chain, Excess};
 use super::noise::Noise;
-use super::primes::Primes;
-use super::program::{Op, Program, ValueId};
+use super::primes::{Primes, log2, min_prime_bits};
+use super::program::{Op, Program, Real, Value, ValueId};
 use super::scales::{doublings, sum_scale};
 use super::sensitivity::Sensitivity;
 use super::{MAX_COMPONENTS, max_modulus_bits};
 
 /// Far more rescales in a row than any ring allows. Up to here, a refusal can count the bits.
-const MAX_LEVELS: usize = 128;
+pub const MAX_LEVELS: usize = 128;
 
 #[derive(Clone, Copy)]
 pub struct Recipe<'a> {
@@ -25,6 +28,7 @@ pub struct Recipe<'a> {
 /// How to rescale.
 #[derive(Clone, Copy)]
 pub struct Style {
+    /// The most bits in a prime. Longer primes are fewer, but add more noise to a key switch.
     pub prime_bits: u32,
     /// The most primes that one value is divided by.
     pub most_primes: usize,
@@ -39,7 +43,7 @@ pub struct Problem<'a> {
     pub fused: &'a Program,
     pub sensitivities: Vec<Sensitivity>,
     pub is_factor: Vec<bool>,
-    pub within: &'a [f64],
+    pub budgets: &'a [Budget],
 }
 
 struct Assembler<'a> {
@@ -47,8 +51,7 @@ struct Assembler<'a> {
     noise: Noise,
     primes: &'a mut Primes,
     program: Program,
-    /// For each value, the number of primes divided out on the way to it.
-    levels: Vec<usize>,
+    chain: Chain,
 }
 
 /// The error is `None` if a ciphertext would have too many components, or the primes run out.
@@ -59,13 +62,12 @@ pub fn assemble(
 ) -> Result<Program, Option<Excess>> {
     let program = Program { log_degree: recipe.log_degree, ..Program::default() };
     let noise = Noise::of_ring(recipe.log_degree);
-    let mut assembler = Assembler { recipe, noise, primes, program, levels: Vec::new() };
+    let mut assembler = Assembler { recipe, noise, primes, program, chain: Chain::default() };
     let mut renamed = Vec::with_capacity(problem.fused.values.len());
     for (id, value) in problem.fused.values.iter().enumerate() {
         let (op, sensitivity) = (value.op.renamed(&renamed), &problem.sensitivities[id]);
         let scale = assembler.scale(&op, sensitivity);
-        let mut new = assembler.program.push(op, scale, value.real.clone());
-        assembler.note_level(new);
+        let mut new = assembler.push(op, scale, value.real.clone());
         if assembler.program.values[new].components > MAX_COMPONENTS {
             return Err(None);
         }
@@ -74,19 +76,17 @@ pub fn assemble(
             new = assembler.refresh(new, precision).ok_or(None)?;
         } else if recipe.style.trim_operands && problem.is_factor[id] {
             let floor = noise.rescale(assembler.program.values[new].components) * precision;
-            let count = assembler.spare_primes(scale / floor);
-            let raised = assembler.raise_for(new, floor, count);
-            new = assembler.rescale(raised, count).ok_or(None)?;
+            new = assembler.rescale(new, floor, None).ok_or(None)?;
         }
-        if !assembler.program.values[new].scale.is_normal() || assembler.levels[new] > MAX_LEVELS {
-            let Assembler { program, levels, .. } = &assembler;
-            return Err(Some(Excess::so_far(program, levels, recipe.style.prime_bits)));
+        let Assembler { program, chain, .. } = &assembler;
+        if !program.values[new].scale.is_normal() || chain.primes.len() > MAX_LEVELS {
+            return Err(Some(Excess::so_far(program, chain)));
         }
         renamed.push(new);
     }
-    let Assembler { mut program, levels, primes, .. } = assembler;
+    let Assembler { mut program, chain, primes, .. } = assembler;
     program.outputs = problem.fused.outputs.iter().map(|&id| renamed[id]).collect();
-    moduli::choose(&mut program, &levels, problem.within, recipe.style.prime_bits, primes)?;
+    moduli::choose(&mut program, &chain, problem.budgets, recipe.style.prime_bits, primes)?;
     Ok(program)
 }
 
@@ -106,60 +106,71 @@ impl Assembler<'_> {
         }
     }
 
-    fn note_level(&mut self, id: ValueId) {
-        let op = &self.program.values[id].op;
-        let level = op.operands().map(|operand| self.levels[operand]).max().unwrap_or(0);
-        self.levels.push(level + usize::from(matches!(op, Op::Rescale { .. })));
-    }
-
-    /// Another encryption of the same tensor.
-    fn follow(&mut self, of: ValueId, op: Op, scale: f64) -> ValueId {
-        let id = self.program.push(op, scale, self.program.values[of].real.clone());
-        self.note_level(id);
-        id
+    fn push(&mut self, op: Op, scale: f64, real: Arc<Real>) -> ValueId {
+        let level = op.operands().map(|operand| self.chain.levels[operand]).max().unwrap_or(0);
+        self.chain.levels.push(level + usize::from(matches!(op, Op::Rescale { .. })));
+        self.program.push(op, scale, real)
     }
 
     /// `precision` is the scale at which noise of size 1 would use this value's share.
     fn refresh(&mut self, id: ValueId, precision: f64) -> Option<ValueId> {
-        let (bits, value) = (self.recipe.style.prime_bits, &self.program.values[id]);
-        // The moduli come later, so suppose that the ring is full.
-        let digits = max_modulus_bits(self.recipe.log_degree).unwrap_or(0) / bits;
+        let bits = self.recipe.style.prime_bits;
+        // The moduli come later, so suppose that the ring is full of the longest.
+        let digits = max_modulus_bits(self.recipe.log_degree)? / bits;
         let moduli = (0..digits).map(|_| (1u64 << bits) as f64);
-        let switching = self.noise.key_switch(value.components, moduli) * precision;
-        let floor = self.noise.rescale(2) * precision;
-        let count = self.spare_primes(value.scale.max(switching) / floor).max(1);
-        let floor = floor.max(libm::scalbn(switching, -((count as u32 * bits) as i32)));
-        let raised = self.raise_for(id, floor, count);
-        let linear =
-            self.follow(raised, Op::Relinearise(raised), self.program.values[raised].scale);
-        self.rescale(linear, count)
+        let switching = self.noise.key_switch(self.program.values[id].components, moduli);
+        self.rescale(id, self.noise.rescale(2) * precision, Some(switching * precision))
     }
 
-    /// How many primes to divide out of a scale that is `spare` times what it need be.
-    fn spare_primes(&self, spare: f64) -> usize {
-        let style = self.recipe.style;
-        let primes = libm::log2(spare) / f64::from(style.prime_bits) + style.round_up;
-        (primes as usize).min(style.most_primes)
-    }
-
-    /// Raises the scale, if need be, so that dividing out `count` primes leaves `floor`.
-    fn raise_for(&mut self, id: ValueId, floor: f64, count: usize) -> ValueId {
-        let scale = self.program.values[id].scale;
-        let left = libm::scalbn(scale, -((count as u32 * self.recipe.style.prime_bits) as i32));
-        if count == 0 || left >= floor {
-            return id;
+    /// Brings a scale down towards `floor`. With `switching`, first relinearises at no less than
+    /// that scale, and then divides at least once.
+    fn rescale(&mut self, mut id: ValueId, floor: f64, switching: Option<f64>) -> Option<ValueId> {
+        let Value { mut scale, ref real, .. } = self.program.values[id];
+        let (real, level, least) = (real.clone(), self.chain.levels[id], switching.unwrap_or(0.0));
+        let spare = libm::log2(scale.max(least) / floor);
+        let levels =
+            level..level + self.divisors(level, spare, usize::from(switching.is_some()))?;
+        if levels.is_empty() {
+            return Some(id);
         }
-        self.follow(id, Op::Raise(id), libm::scalbn(scale, doublings(floor / left)))
+        let divisors = self.chain.primes[levels.clone()].iter();
+        let least = divisors.fold(floor, |floor, &prime| floor * prime as f64).max(least);
+        if scale < least {
+            scale = libm::scalbn(scale, doublings(least / scale));
+            id = self.push(Op::Raise(id), scale, real.clone());
+        }
+        if switching.is_some() {
+            id = self.push(Op::Relinearise(id), scale, real.clone());
+        }
+        // Until the moduli are chosen, they are numbered in the order they are divided out.
+        for modulus in levels {
+            scale /= self.chain.primes[modulus] as f64;
+            id = self.push(Op::Rescale { of: id, modulus }, scale, real.clone());
+        }
+        Some(id)
     }
 
-    fn rescale(&mut self, id: ValueId, count: usize) -> Option<ValueId> {
-        (0..count).try_fold(id, |of, _| {
-            // Until the moduli are chosen, they are numbered in the order they are divided out.
-            let modulus = self.levels[of];
-            let prime =
-                self.primes.nth(self.recipe.log_degree, self.recipe.style.prime_bits, modulus)?;
-            let scale = self.program.values[of].scale / prime as f64;
-            Some(self.follow(of, Op::Rescale { of, modulus }, scale))
-        })
+    /// How many primes from `level` on to spend `spare` bits on. The first value to reach a level
+    /// picks its prime, to fit.
+    fn divisors(&mut self, level: usize, mut spare: f64, at_least: usize) -> Option<usize> {
+        let Recipe { log_degree, style, .. } = self.recipe;
+        let (shortest, longest) = (min_prime_bits(log_degree), style.prime_bits);
+        for count in 0..style.most_primes {
+            let known = self.chain.primes.get(level + count).copied();
+            let affordable = (spare / known.map_or(shortest.into(), log2) + style.round_up).floor();
+            if affordable < 1.0 && count >= at_least {
+                return Some(count);
+            }
+            if known.is_none() {
+                let sharing = (spare / f64::from(longest)).ceil().min(affordable).max(1.0);
+                let mut lengths = ((spare / sharing) as u32).max(shortest).min(longest)..=longest;
+                let taken = &self.chain.primes;
+                let prime =
+                    lengths.find_map(|bits| self.primes.largest(log_degree, bits, taken))?;
+                self.chain.primes.push(prime);
+            }
+            spare -= log2(self.chain.primes[level + count]);
+        }
+        Some(style.most_primes)
     }
 }

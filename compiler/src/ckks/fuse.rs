@@ -7,10 +7,11 @@ use itertools::Itertools;
 use super::affine::Affine;
 use super::map::Map;
 use super::program::{Op, Program, Real, ValueId};
-use super::{refusal, shapes};
+use super::refusal::{check_count, too_large};
+use super::shapes;
 use crate::Diagnostic;
 use crate::ir::{self, NodeId};
-use crate::layered::{MAX_TERMS, MAX_WIRES};
+use crate::layered::MAX_WIRES;
 use crate::ranges::Ranges;
 
 struct Fuser<'a> {
@@ -20,7 +21,6 @@ struct Fuser<'a> {
     /// Each node's form, until its last use.
     forms: Vec<Option<Affine>>,
     wires: usize,
-    terms: usize,
 }
 
 pub fn fuse(source: &ir::Program, ranges: &Ranges) -> Result<Program, Diagnostic> {
@@ -31,8 +31,7 @@ pub fn fuse(source: &ir::Program, ranges: &Ranges) -> Result<Program, Diagnostic
     source.outputs.iter().for_each(|id| uses[id.index()] += 1);
 
     let forms = vec![None; source.node_count()];
-    let mut fuser =
-        Fuser { source, ranges, program: Program::default(), forms, wires: 0, terms: 0 };
+    let mut fuser = Fuser { source, ranges, program: Program::default(), forms, wires: 0 };
     for (id, _) in source.nodes() {
         if !needed[id.index()] || source.underlying_constant(id).is_some() {
             continue;
@@ -59,6 +58,7 @@ impl Fuser<'_> {
         let (node, operands) = (self.source.node(id), self.source.operands(id));
         let shape = |operand: usize| &self.source.node(operands[operand]).shape[..];
         let constant = |operand: usize| self.source.constant(operands[operand]);
+        check_count(&node.span, node.size(), MAX_WIRES, "wires")?;
         let identity = || Map::identity(node.size());
         let parts = match &node.op {
             &ir::Op::Input(input) => return Ok(self.define(Op::Input(input), self.real(id))),
@@ -75,18 +75,21 @@ impl Fuser<'_> {
                 (Some(factors), _) => vec![(shapes::diagonal(factors.values()), 1)],
                 (_, Some(factors)) => vec![(shapes::diagonal(factors.values()), 0)],
                 _ => {
+                    self.count_products(id, node.size())?;
                     let product = Op::Product(self.value(operands[0]), self.value(operands[1]));
                     return Ok(self.define(product, self.real(id)));
                 }
             },
             ir::Op::MatMul => {
                 let product = shapes::MatMul::new(shape(0), shape(1));
-                self.count(id, 0, product.term_count())?;
-                match (constant(0), constant(1)) {
-                    (Some(left), _) => vec![(product.by_left(left.values()), 1)],
-                    (_, Some(right)) => vec![(product.by_right(right.values()), 0)],
+
+                let (map, operand) = match (constant(0), constant(1)) {
+                    (Some(left), _) => (product.by_left(left.values()), 1),
+                    (_, Some(right)) => (product.by_right(right.values()), 0),
                     _ => return self.multiply_matrices(id, &product, &operands),
-                }
+                };
+                let cause = "it has too many different matrices in one batch";
+                vec![(map.ok_or_else(|| too_large(&node.span, cause))?, operand)]
             }
         };
         let mut form = Affine::constant(vec![0.0; node.size()]);
@@ -107,7 +110,7 @@ impl Fuser<'_> {
         product: &shapes::MatMul,
         operands: &[NodeId],
     ) -> Result<Affine, Diagnostic> {
-        self.count(id, product.term_count(), 0)?;
+        self.count_products(id, product.term_count())?;
         let span = &self.source.node(id).span;
         let [left, right] = [0, 1].map(|side| {
             let (operand, map) = (self.value(operands[side]), product.spread(side));
@@ -123,20 +126,10 @@ impl Fuser<'_> {
         Ok(applied(&product.total(), &terms))
     }
 
-    /// Refuses a circuit that is sure to pass the limits, before it is built.
-    fn count(&mut self, id: NodeId, wires: usize, terms: usize) -> Result<(), Diagnostic> {
-        // A product has three components.
-        self.wires = self.wires.saturating_add(wires.saturating_mul(3));
-        self.terms = self.terms.saturating_add(terms);
-        let span = &self.source.node(id).span;
-        if self.wires > MAX_WIRES {
-            return Err(refusal::too_large(span, &format!("it has more than {MAX_WIRES} wires")));
-        }
-        if self.terms > MAX_TERMS {
-            let cause = format!("it has more than {MAX_TERMS} multiplications");
-            return Err(refusal::too_large(span, &cause));
-        }
-        Ok(())
+    /// Refuses too many products before their tensors are built. Each has three components.
+    fn count_products(&mut self, id: NodeId, products: usize) -> Result<(), Diagnostic> {
+        self.wires = self.wires.saturating_add(products.saturating_mul(3));
+        check_count(&self.source.node(id).span, self.wires, MAX_WIRES, "wires")
     }
 
     fn real(&self, id: NodeId) -> Real {

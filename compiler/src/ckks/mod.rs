@@ -5,6 +5,7 @@
 
 mod affine;
 mod assemble;
+mod budget;
 mod check;
 mod cost;
 mod errors;
@@ -40,11 +41,9 @@ pub use validate::MAX_COMPONENTS;
 
 use crate::ranges::Ranges;
 use crate::{Diagnostic, ir};
-use search::Budget;
+use budget::Budget;
 
 const LOG_DEGREES: RangeInclusive<u32> = 12..=15;
-/// A finer bound would take scales past the range of f64.
-const FINEST_WITHIN: f64 = 1e-100;
 
 /// Where key switches and rescales go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,20 +71,22 @@ pub fn plan(source: &ir::Program, schedule: Schedule) -> Result<Planned, Diagnos
     let ranges = Ranges::derive(source)?;
     let fused = fuse::fuse(source, &ranges)?;
     refusal::check_magnitudes(&fused)?;
-    let within = ranges.within(source);
-    let budgets = budgets(source, &fused, &within)?;
-    let (program, errors) =
-        search::search(&fused, schedule, &within, &budgets).map_err(|excess| {
-            excess.map_or_else(
-                || refusal::no_scales(source),
-                |excess| refusal::too_many_bits(&excess),
-            )
-        })?;
+    let mut budgets = budget::budgets(source, &ranges, &fused)?;
+    let found = search::search(&fused, schedule, &budgets).or_else(|_| {
+        budgets = budgets.iter().map(Budget::finer).collect();
+        search::search(&fused, schedule, &budgets)
+    });
+    let (program, errors) = found.map_err(|excess| {
+        excess.map_or_else(
+            || refusal::no_scales(source),
+            |excess| refusal::too_many_bits(&excess, schedule),
+        )
+    })?;
 
     let (circuit, components) = lower::lower(&program);
-    let outputs = izip!(components, &program.outputs, &within).map(|(components, &id, &within)| {
-        let scale = program.values[id].scale;
-        EncryptedOutput { components, scale, decimals: decimals(within), within }
+    let outputs = izip!(components, &program.outputs, &budgets).map(|(components, &id, budget)| {
+        let &Budget { decimals, within, .. } = budget;
+        EncryptedOutput { components, scale: program.values[id].scale, decimals, within }
     });
     let mut inputs = (source.signature.inputs.iter())
         .map(|input| EncryptedInput { width: input.size(), scale: 1.0 })
@@ -104,35 +105,6 @@ pub fn plan(source: &ir::Program, schedule: Schedule) -> Result<Planned, Diagnos
             .help("this is a bug in vhec; the other `--schedule` may avoid it")
     })?;
 
-    let bounds = errors.iter().zip(&within).map(|(error, &within)| error + rounding(within));
+    let bounds = errors.iter().zip(&budgets).map(|(error, budget)| error + budget.rounding());
     Ok(Planned { summary: Summary::new(&program, &plan, bounds.collect()), plan, program })
-}
-
-/// The fewest decimal places at which rounding takes no more than half of `within`.
-fn decimals(within: f64) -> i32 {
-    ((-libm::log10(within) - 1e-9).ceil() as i32).max(-(validate::MAX_DECIMALS as i32))
-}
-
-/// How far rounding to those places can move a result.
-fn rounding(within: f64) -> f64 {
-    libm::exp10(-f64::from(decimals(within))) / 2.0
-}
-
-/// Refuses a bound of which f64 alone would take too much.
-fn budgets(
-    source: &ir::Program,
-    fused: &Program,
-    within: &[f64],
-) -> Result<Vec<Budget>, Diagnostic> {
-    let outputs =
-        izip!(&source.signature.outputs, &fused.outputs, within, errors::float_errors(fused));
-    let budget = |(output, &id, &within, fixed): (&ir::Output, &usize, &f64, f64)| {
-        // Rounding may take half, and noise needs some of the rest.
-        let least = (fixed / 0.4).max(FINEST_WITHIN);
-        if within < least {
-            return Err(refusal::too_precise(&output.name, &fused.values[id].real, within, least));
-        }
-        Ok(Budget { fixed, total: within - rounding(within) })
-    };
-    outputs.map(budget).collect()
 }

@@ -4,12 +4,21 @@
 
 use std::sync::Arc;
 
+use super::budget::Budget;
 use super::max_modulus_bits;
-use super::primes::{Primes, total_bits};
+use super::primes::{Primes, log2, total_bits};
 use super::program::{Op, Program, Real, Value};
 
 /// Bits to spare, which cover the rounding of logarithms.
 const SPARE: f64 = 0.01;
+
+/// The primes that rescales divide out, in that order.
+#[derive(Default)]
+pub struct Chain {
+    pub primes: Vec<u64>,
+    /// For each value, how many are divided out on the way to it.
+    pub levels: Vec<usize>,
+}
 
 /// A modulus too large for the ring.
 #[derive(Clone)]
@@ -28,10 +37,12 @@ pub fn bits_to_hold(value: &Value, error: f64) -> f64 {
 }
 
 impl Excess {
-    pub fn so_far(program: &Program, levels: &[usize], prime_bits: u32) -> Self {
+    pub fn so_far(program: &Program, Chain { primes, levels }: &Chain) -> Self {
         let allowed = f64::from(max_modulus_bits(program.log_degree).unwrap_or(0));
+        let divided: Vec<u64> =
+            (0..=primes.len()).map(|level| total_bits(&primes[..level])).collect();
         let used = program.values.iter().zip(levels).map(|(value, &level)| {
-            level as f64 * f64::from(prime_bits) + bits_to_hold(value, 0.0).clamp(0.0, 1024.0)
+            divided[level] as f64 + bits_to_hold(value, 0.0).clamp(0.0, 1024.0)
         });
         let culprit = used.clone().position(|bits| bits > allowed).unwrap_or(levels.len() - 1);
         let mut depths: Vec<usize> = Vec::new();
@@ -48,39 +59,31 @@ impl Excess {
     }
 }
 
-/// `levels` counts, for each value, the primes of `prime_bits` bits divided out on the way to it.
-/// The error is `None` if the primes run out.
+/// The base has primes of at most `prime_bits` bits. The error is `None` if they run out.
 pub fn choose(
     program: &mut Program,
-    levels: &[usize],
-    within: &[f64],
+    chain: &Chain,
+    budgets: &[Budget],
     prime_bits: u32,
     primes: &mut Primes,
 ) -> Result<(), Option<Excess>> {
-    let log_degree = program.log_degree;
-    let divided = (0..levels.iter().copied().max().unwrap_or(0))
-        .map(|level| primes.nth(log_degree, prime_bits, level));
-    let divided = divided.collect::<Option<Vec<u64>>>().ok_or(None)?;
-    let needs: Vec<f64> = (program.outputs.iter().zip(within))
-        .map(|(&id, &within)| bits_to_hold(&program.values[id], within) + SPARE)
+    let (log_degree, Chain { primes: divided, levels }) = (program.log_degree, chain);
+    let needs: Vec<f64> = (program.outputs.iter().zip(budgets))
+        .map(|(&id, budget)| bits_to_hold(&program.values[id], budget.within) + SPARE)
         .collect();
     let unmet = (program.outputs.iter().zip(&needs))
         .map(|(&id, need)| need - divided[levels[id]..].iter().copied().map(log2).sum::<f64>());
     let unmet = unmet.fold(1.0, f64::max);
 
     let allowed = max_modulus_bits(log_degree).unwrap_or(0).into();
-    let mut bits = total_bits(&divided).saturating_add(unmet as u64);
+    let mut bits = total_bits(divided).saturating_add(unmet as u64);
     if bits <= allowed {
-        program.moduli = base(unmet, &divided, log_degree, prime_bits, primes).ok_or(None)?;
+        program.moduli = base(unmet, divided, log_degree, prime_bits, primes).ok_or(None)?;
         program.moduli.extend(divided.iter().rev());
         bits = total_bits(&program.moduli);
     }
     if bits > allowed {
-        return Err(Some(Excess {
-            bits,
-            complete: true,
-            ..Excess::so_far(program, levels, prime_bits)
-        }));
+        return Err(Some(Excess { bits, complete: true, ..Excess::so_far(program, chain) }));
     }
 
     for (&id, need) in program.outputs.iter().zip(needs) {
@@ -95,10 +98,6 @@ pub fn choose(
     Ok(())
 }
 
-fn log2(modulus: u64) -> f64 {
-    libm::log2(modulus as f64)
-}
-
 /// The fewest primes whose product has `unmet` bits, each no larger than its share needs.
 fn base(
     mut unmet: f64,
@@ -107,20 +106,17 @@ fn base(
     prime_bits: u32,
     primes: &mut Primes,
 ) -> Option<Vec<u64>> {
-    let mut base = Vec::new();
+    let mut all = taken.to_vec();
     while unmet > 0.0 {
-        let mut free_below = |bits| {
-            let mut found = (0..).map_while(|index| primes.nth(log_degree, bits, index));
-            found.find(|prime| !base.contains(prime) && !taken.contains(prime))
-        };
+        let mut free_below = |bits| primes.largest(log_degree, bits, &all);
         let largest = free_below(prime_bits)?;
         let share = unmet / (unmet / log2(largest)).ceil();
         let mut smaller = (share.ceil() as u32..prime_bits).filter_map(free_below);
         let prime = smaller.find(|&prime| log2(prime) >= share).unwrap_or(largest);
         unmet -= log2(prime);
-        base.push(prime);
+        all.push(prime);
     }
-    Some(base)
+    Some(all.split_off(taken.len()))
 }
 
 /// Gives each value the primes that its users read.

@@ -10,6 +10,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::Schedule;
+use super::assemble::MAX_LEVELS;
 use super::program::{Op, Program};
 
 /// How many of the last layers of products are left to grow. Each doubles the components.
@@ -20,13 +21,13 @@ pub type Placement = Vec<bool>;
 
 /// The placements to compare by cost.
 pub fn placements(program: &Program, schedule: Schedule) -> Vec<Placement> {
-    if schedule == Schedule::Eager {
-        return vec![
-            program.values.iter().map(|value| matches!(value.op, Op::Product(..))).collect(),
-        ];
-    }
+    let eager = program.values.iter().map(|value| matches!(value.op, Op::Product(..))).collect();
     let heights = heights(program);
     let top = heights.iter().copied().max().unwrap_or(0);
+    // No ring holds so deep a circuit, so cuts would only delay the refusal.
+    if schedule == Schedule::Eager || top > MAX_LEVELS {
+        return vec![eager];
+    }
     let mut found = Vec::new();
     for tail in UNREFRESHED_LAYERS.map(|tail| tail.min(top)).into_iter().dedup() {
         let cut = minimum_cut(program, |product| heights[product] >= tail);
@@ -46,7 +47,7 @@ pub fn placements(program: &Program, schedule: Schedule) -> Vec<Placement> {
             found.push(minimum_cut(program, strict));
         }
     }
-    found.into_iter().unique().collect()
+    found.into_iter().chain([eager]).unique().collect()
 }
 
 /// For each value, the most products between it and an output.

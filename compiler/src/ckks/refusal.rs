@@ -2,7 +2,7 @@
 
 use super::moduli::Excess;
 use super::program::{Op, Program, Real, greatest};
-use super::{LOG_DEGREES, max_modulus_bits};
+use super::{LOG_DEGREES, Schedule, max_modulus_bits};
 use crate::tensor::Number;
 use crate::{Diagnostic, Span, ir};
 
@@ -45,10 +45,8 @@ pub fn check_magnitudes(fused: &Program) -> Result<(), Diagnostic> {
     for value in &fused.values {
         let bits = libm::log2(value.real.peak);
         if bits >= allowed_bits().into() {
-            let needs = format!("a modulus of more than {} bits", bits.min(1024.0) as u32);
-            return Err(needs_modulus(&value.real, &needs)
-                .label(reaches(&value.real))
-                .help(NARROW));
+            let refusal = needs_modulus(&value.real, bits.min(1024.0) as u64);
+            return Err(refusal.label(reaches(&value.real)).help(NARROW));
         }
         if let Op::Linear { terms, offset } = &value.op {
             let gains = terms.iter().map(|term| term.gain * term.map.row_norm());
@@ -64,19 +62,24 @@ pub fn check_magnitudes(fused: &Program) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn needs_modulus(real: &Real, needs: &str) -> Diagnostic {
-    let message = format!("this needs {needs}, and 128-bit security allows {}", allowed_bits());
+fn needs_modulus(real: &Real, bits: u64) -> Diagnostic {
+    let allowed = allowed_bits();
+    let message = format!(
+        "this needs a modulus of at least {bits} bits, and 128-bit security allows {allowed}"
+    );
     Diagnostic::new(&real.span, message)
 }
 
-pub fn too_many_bits(excess: &Excess) -> Diagnostic {
-    let Excess { bits, complete, culprit, depth } = excess;
-    let needs =
-        format!("a modulus of {} {bits} bits", if *complete { "about" } else { "more than" });
-    let label =
-        format!("{} at multiplicative depth {depth}, where the bits run out", reaches(culprit));
-    let help = format!("use fewer products in a row, loosen `within`, {NARROW}");
-    needs_modulus(culprit, &needs).label(label).help(help)
+pub fn too_many_bits(
+    Excess { bits, culprit, depth, .. }: &Excess,
+    schedule: Schedule,
+) -> Diagnostic {
+    let first = if schedule == Schedule::Eager { "try the default schedule, " } else { "" };
+    let size =
+        if culprit.peak > 1e3 { format!(", where it {}", reaches(culprit)) } else { String::new() };
+    needs_modulus(culprit, *bits)
+        .label(format!("the bits run out at multiplicative depth {depth}{size}"))
+        .help(format!("{first}use fewer products in a row, loosen `within`, {NARROW}"))
 }
 
 /// `least` is the finest `within` that f64 leaves room for.
@@ -98,7 +101,21 @@ pub fn no_scales(program: &ir::Program) -> Diagnostic {
         .help(format!("loosen `within`, {NARROW}"))
 }
 
+/// Refuses a count of `things` that is past its limit.
+pub fn check_count(
+    span: &Span,
+    count: usize,
+    limit: usize,
+    things: &str,
+) -> Result<(), Diagnostic> {
+    if count > limit {
+        Err(too_large(span, &format!("it has more than {limit} {things}")))
+    } else {
+        Ok(())
+    }
+}
+
 pub fn too_large(span: &Span, cause: &str) -> Diagnostic {
     Diagnostic::new(span, format!("this circuit is too large to encrypt: {cause}"))
-        .help("use smaller tensors, or split the work between circuits")
+        .help("use smaller tensors and the default schedule, or split the work between circuits")
 }

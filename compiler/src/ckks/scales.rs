@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::program::{Program, Term};
 
 /// Absorbing a constant into the scale makes later sums inexact, so it must save this factor.
-const WORTH_ABSORBING: f64 = 256.0;
+const WORTH_ABSORBING: f64 = 16.0;
 /// The terms whose scales are tried for the result, the most demanding first.
 const ANCHORS: usize = 3;
 

@@ -6,6 +6,7 @@
 use itertools::{Itertools, iproduct};
 
 use super::assemble::{Problem, Recipe, Style, assemble};
+use super::budget::Budget;
 use super::cost::cost;
 use super::errors::output_errors;
 use super::moduli::Excess;
@@ -21,13 +22,6 @@ const GROWTH: (f64, f64) = (1.2, 256.0);
 const MAX_ATTEMPTS: usize = 24;
 /// A program with more values tries fewer styles.
 const THOROUGH_VALUES: usize = 400;
-
-/// What an output can afford, before it is rounded.
-pub struct Budget {
-    /// Spent on f64, whatever the scales.
-    pub fixed: f64,
-    pub total: f64,
-}
 
 struct Candidate<'a> {
     recipe: Recipe<'a>,
@@ -48,16 +42,17 @@ struct Search<'a> {
 pub fn search(
     fused: &Program,
     schedule: Schedule,
-    within: &[f64],
+
     budgets: &[Budget],
 ) -> Result<(Program, Vec<f64>), Option<Excess>> {
-    let spare = budgets.iter().map(|budget| budget.total - budget.fixed).collect_vec();
+    let spare = budgets.iter().map(Budget::spare).collect_vec();
     let mut is_factor = vec![false; fused.values.len()];
     for value in fused.values.iter().filter(|value| matches!(value.op, Op::Product(..))) {
         value.op.operands().for_each(|operand| is_factor[operand] = true);
     }
     let styles = styles(fused.values.len(), is_factor.contains(&true));
-    let problem = Problem { fused, sensitivities: sensitivities(fused, &spare), is_factor, within };
+    let problem =
+        Problem { fused, sensitivities: sensitivities(fused, &spare), is_factor, budgets };
     let style = styles[0];
     let mut search = Search { problem, styles, primes: Primes::default(), excess: None };
 
@@ -72,11 +67,17 @@ pub fn search(
     while let Some(best) = open.iter().position_min_by(|a, b| a.cost.total_cmp(&b.cost)) {
         let Candidate { mut recipe, attempts, program, .. } = open.remove(best);
         let errors = output_errors(&program);
-        if errors.iter().zip(budgets).all(|(&error, budget)| error <= budget.total) {
+        if errors
+            .iter()
+            .zip(budgets)
+            .all(|(&error, budget)| error + budget.rounding() <= budget.within)
+        {
             return Ok((program, errors));
         }
-        let misses = itertools::izip!(errors, budgets, &spare)
-            .map(|(error, budget, spare)| (error - budget.fixed) / spare);
+        let misses = errors
+            .iter()
+            .zip(budgets)
+            .map(|(error, budget)| (error - budget.floats) / budget.spare());
         recipe.caution *= greatest(&misses.collect_vec()).clamp(GROWTH.0, GROWTH.1);
         if attempts < MAX_ATTEMPTS {
             open.extend(search.in_best_style(recipe, attempts + 1));
@@ -97,9 +98,9 @@ fn styles(values: usize, has_products: bool) -> Vec<Style> {
         return vec![style((MAX_PRIME_BITS, (0, 0.0), false))];
     }
     if values > THOROUGH_VALUES {
-        return iproduct!([MAX_PRIME_BITS, 41], [(ANY, 0.5)], [false, true]).map(style).collect();
+        return iproduct!([MAX_PRIME_BITS, 41], [(ANY, 0.3)], [false, true]).map(style).collect();
     }
-    let roundings = [(1, 0.0), (ANY, 0.0), (ANY, 0.5), (ANY, 0.8)];
+    let roundings = [(1, 0.0), (ANY, 0.0), (ANY, 0.3), (ANY, 0.6)];
     iproduct!([MAX_PRIME_BITS, 46, 44, 42, 40, 39, 37], roundings, [false, true])
         .map(style)
         .collect()

@@ -8,6 +8,9 @@ use super::map::{Entry, Map};
 use crate::layered::{Strides, Wiring};
 use crate::tensor::{row_major_steps, size};
 
+/// A batch of different matrices has no closed form, so its terms are listed, up to this many.
+const MAX_LISTED: usize = 1 << 23;
+
 /// Copies or adds wires. An axis is its length, its step in the result, and its step in the operand.
 fn moving(
     axes: impl IntoIterator<Item = (usize, usize, usize)>,
@@ -85,12 +88,12 @@ impl MatMul {
     }
 
     /// The map of the right operand, when the left is constant.
-    pub fn by_left(&self, left: &[f64]) -> Arc<Map> {
+    pub fn by_left(&self, left: &[f64]) -> Option<Arc<Map>> {
         self.by_blocks(left.to_vec(), 1, self.m, self.n)
     }
 
     /// The map of the left operand, when the right is constant.
-    pub fn by_right(&self, right: &[f64]) -> Arc<Map> {
+    pub fn by_right(&self, right: &[f64]) -> Option<Arc<Map>> {
         let &Self { m, k, n, .. } = self;
         let transposed =
             right.chunks(k * n).flat_map(|block| (0..n * k).map(|at| block[at % k * n + at / k]));
@@ -98,7 +101,13 @@ impl MatMul {
     }
 
     /// Each batch has a `rows × k` block, which acts on the middle axis of `[outer, k, inner]`.
-    fn by_blocks(&self, blocks: Vec<f64>, outer: usize, rows: usize, inner: usize) -> Arc<Map> {
+    fn by_blocks(
+        &self,
+        blocks: Vec<f64>,
+        outer: usize,
+        rows: usize,
+        inner: usize,
+    ) -> Option<Arc<Map>> {
         let (columns, all) = (self.k, self.batch * outer);
         let widths = (all * rows * inner, all * columns * inner);
         let matrix = |outer, block: &[f64]| Wiring::Matrix {
@@ -110,7 +119,10 @@ impl MatMul {
         };
         let blocks = blocks.chunks(rows * columns);
         if let Ok(block) = blocks.clone().all_equal_value() {
-            return Map::new(matrix(all, block), widths);
+            return Some(Map::new(matrix(all, block), widths));
+        }
+        if self.term_count() > MAX_LISTED {
+            return None;
         }
         let mut entries = Vec::with_capacity(self.term_count());
         for (batch, block) in blocks.enumerate() {
@@ -123,7 +135,7 @@ impl MatMul {
                 });
             });
         }
-        Map::merge(entries, widths).map
+        Some(Map::merge(entries, widths).map)
     }
 
     /// Repeats the left operand (side 0) or the right over the index `[batch, m, k, n]`.
