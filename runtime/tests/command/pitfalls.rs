@@ -182,7 +182,7 @@ fn only_an_edit_that_changes_the_meaning_outdates_a_key() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_job_too_big_for_memory_is_refused_with_its_estimate() {
-    let source = circuit("x: real in -1..1", "real", "sum((x + arange(20000) / 20000) ** 2)");
+    let source = circuit("x: real in -1..1", "real", "sum((x + arange(4000) / 4000) ** 2)");
     let folder = Folder::with(&source, "0.5");
     let limited = format!("ulimit -v 1000000 && exec \"$0\" {PROVE} --schedule eager --threads 1");
     let run = folder.finish(2, folder.command("sh").args(["-c", &limited, VHEC]));
