@@ -115,7 +115,8 @@ mod tests {
         let (point, weights) = (random(0, 5), random(1, 3));
         let wires = [2, 3, 4].map(|seed| random(seed, 32));
         let blocks = wires.each_ref().map(|wire| Toy.pack_all(wire));
-        let table: Vec<_> = (0..4).flat_map(|row| blocks.each_ref().map(|wire| wire[row])).collect();
+        let table: Vec<_> =
+            (0..4).flat_map(|row| blocks.each_ref().map(|wire| wire[row])).collect();
         let expected = Toy.dot(&weights, &wires.map(|wire| evaluate(&Toy, &wire, &point)));
         assert_eq!(evaluate_wires(&Toy, &table, &weights, &eq_blocks(&Toy, &point)), expected);
     }

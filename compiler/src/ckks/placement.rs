@@ -13,8 +13,8 @@ use super::Schedule;
 use super::assemble::MAX_LEVELS;
 use super::program::{Op, Program};
 
-/// How many of the last layers of products are left to grow. Each doubles the components.
-const UNREFRESHED_LAYERS: [usize; 6] = [usize::MAX, 4, 3, 2, 1, 0];
+/// How many of the last layers of products are not strict. Each may double the components.
+const TAILS: [usize; 6] = [usize::MAX, 4, 3, 2, 1, 0];
 
 /// For each value of a fused program, whether it is refreshed.
 pub type Placement = Vec<bool>;
@@ -29,7 +29,7 @@ pub fn placements(program: &Program, schedule: Schedule) -> Vec<Placement> {
         return vec![eager];
     }
     let mut found = Vec::new();
-    for tail in UNREFRESHED_LAYERS.map(|tail| tail.min(top)).into_iter().dedup() {
+    for tail in TAILS.map(|tail| tail.min(top)).into_iter().dedup() {
         let cut = minimum_cut(program, |product| heights[product] >= tail);
         // A wide layer before a narrow one is cheaper to refresh together with it.
         let mut widths = vec![0; top + 2];

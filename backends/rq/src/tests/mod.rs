@@ -2,11 +2,12 @@
 
 mod cheating;
 mod client;
+mod error_bound;
 mod honest;
 
 use rand::RngExt;
 use vhec_compiler::Source;
-use vhec_compiler::ckks::{Schedule, plan};
+use vhec_compiler::ckks::{Plan, Schedule, plan};
 use vhec_compiler::loader::MemoryLoader;
 use vhec_core::{Backend, Rejected, VerifyError};
 
@@ -36,7 +37,11 @@ impl Job {
     fn new(source: &str, schedule: Schedule, rows: Vec<f64>) -> Self {
         let source = Source::new("test.vhe", source);
         let program = vhec_compiler::compile(&source, &MemoryLoader::default()).unwrap();
-        let rq = Rq::new(plan(&program, schedule).unwrap().plan, [1; 32]).unwrap();
+        Self::of_plan(plan(&program, schedule).unwrap().plan, rows)
+    }
+
+    fn of_plan(plan: Plan, rows: Vec<f64>) -> Self {
+        let rq = Rq::new(plan, [1; 32]).unwrap();
         let secret = SecretKey::from_bytes(&[2; 32]);
         let request = rq.encrypt_with_seed(&secret, &rows, &[3; 32]).unwrap();
         Self { rq, secret, rows, request }
