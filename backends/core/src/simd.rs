@@ -6,8 +6,35 @@
 
 use std::sync::LazyLock;
 
-pub use fearless_simd::Simd;
 use fearless_simd::{Fallback, Level};
+
+/// An instruction set that this processor has.
+pub trait Simd: fearless_simd::Simd {
+    /// Runs a piece of a kernel. See [`outlined!`](crate::outlined).
+    #[inline(always)]
+    fn piece<R>(self, run: impl FnOnce() -> R) -> R {
+        run()
+    }
+
+    #[inline(always)]
+    fn kernel<R>(self, run: impl FnOnce() -> R) -> R {
+        self.vectorize(run)
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Simd for fearless_simd::Avx512 {}
+#[cfg(target_arch = "x86_64")]
+impl Simd for fearless_simd::Avx2 {}
+#[cfg(target_arch = "aarch64")]
+impl Simd for fearless_simd::Neon {}
+
+impl Simd for Fallback {
+    #[inline(never)]
+    fn piece<R>(self, run: impl FnOnce() -> R) -> R {
+        run()
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub enum InstructionSet {
@@ -85,6 +112,19 @@ macro_rules! vectorized {
         }
     };
     (@ $simd:ident, $kernel:expr) => {
-        $crate::simd::Simd::vectorize($simd, #[inline(always)] || $kernel)
+        $crate::simd::Simd::kernel($simd, #[inline(always)] || $kernel)
+    };
+}
+
+/// Inlines an operation on vectors, except in portable code. There it takes thousands of
+/// instructions to spell out, and copying them into every kernel would multiply the build time.
+#[macro_export]
+macro_rules! outlined {
+    ($simd:expr, $operation:expr) => {
+        $crate::simd::Simd::piece(
+            $simd,
+            #[inline(always)]
+            || $operation,
+        )
     };
 }

@@ -5,7 +5,7 @@
 //! vectors whose lanes never meet, so the network needs no shuffle.
 
 use vhec_core::simd::Simd;
-use vhec_core::vectorized;
+use vhec_core::{outlined, vectorized};
 
 use super::{Lanes, Prime, Vector, splat};
 
@@ -30,14 +30,16 @@ pub fn leaf_point(prime: &Prime, root: u64, index: usize, bits: usize) -> u64 {
 /// Adds at most `0.65p` to the magnitude of `low`, where `|high| ≤ 4p`.
 #[inline(always)]
 pub fn butterfly<S: Simd>(prime: &Prime, [low, high, root]: [Vector<S>; 3]) -> [Vector<S>; 2] {
-    let product = prime.mul_lanes(high, root);
-    [low + product, low - product]
+    outlined!(low.simd, {
+        let product = prime.mul_lanes(high, root);
+        [low + product, low - product]
+    })
 }
 
 /// Undoes [`butterfly`] up to a factor 2, given the root's inverse. The results are reduced.
 #[inline(always)]
 pub fn inverse_butterfly<S: Simd>(prime: &Prime, [a, b, root]: [Vector<S>; 3]) -> [Vector<S>; 2] {
-    [prime.reduce(a + b), prime.mul_lanes(a - b, root)]
+    outlined!(a.simd, { [prime.reduce(a + b), prime.mul_lanes(a - b, root)] })
 }
 
 impl Butterflies {

@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use vhec_compiler::layered::Integer;
 use vhec_core::field::{Field, LANES, PackedField};
+use vhec_core::outlined;
 use vhec_core::simd::Simd;
 
 use super::{Lanes, Prime, ProductSum, Vector, splat};
@@ -37,11 +38,13 @@ impl<const D: usize> Extension<D> {
     /// `a` times a centred element of the prime field.
     #[inline(always)]
     pub fn scale_block<S: Simd>(&self, simd: S, a: &[Lanes; D], factor: f64) -> [Lanes; D] {
-        let mut product = *a;
-        for a in &mut product {
-            *a = Lanes::store(self.prime.mul_lanes(a.load(simd), splat(simd, factor)));
-        }
-        product
+        outlined!(simd, {
+            let mut product = *a;
+            for a in &mut product {
+                *a = Lanes::store(self.prime.mul_lanes(a.load(simd), splat(simd, factor)));
+            }
+            product
+        })
     }
 
     fn conjugate(&self, a: [u64; D]) -> [u64; D] {
@@ -170,20 +173,24 @@ impl<const D: usize> PackedField for Extension<D> {
 
     #[inline(always)]
     fn add_blocks<S: Simd>(&self, simd: S, a: &[Lanes; D], b: &[Lanes; D]) -> [Lanes; D] {
-        let mut sum = *a;
-        for (a, b) in sum.iter_mut().zip(b) {
-            *a = Lanes::store(self.prime.reduce(a.load(simd) + b.load(simd)));
-        }
-        sum
+        outlined!(simd, {
+            let mut sum = *a;
+            for (a, b) in sum.iter_mut().zip(b) {
+                *a = Lanes::store(self.prime.reduce(a.load(simd) + b.load(simd)));
+            }
+            sum
+        })
     }
 
     #[inline(always)]
     fn sub_blocks<S: Simd>(&self, simd: S, a: &[Lanes; D], b: &[Lanes; D]) -> [Lanes; D] {
-        let mut difference = *a;
-        for (a, b) in difference.iter_mut().zip(b) {
-            *a = Lanes::store(self.prime.reduce(a.load(simd) - b.load(simd)));
-        }
-        difference
+        outlined!(simd, {
+            let mut difference = *a;
+            for (a, b) in difference.iter_mut().zip(b) {
+                *a = Lanes::store(self.prime.reduce(a.load(simd) - b.load(simd)));
+            }
+            difference
+        })
     }
 
     #[inline(always)]
@@ -194,12 +201,14 @@ impl<const D: usize> PackedField for Extension<D> {
         b: &[Lanes; D],
         addend: &[Lanes; D],
     ) -> [Lanes; D] {
-        let (b, twist) = (load(simd, b), splat(simd, self.centred_twist));
-        let mut twisted = b;
-        for b in &mut twisted {
-            *b = if D == 3 { *b + *b } else { self.prime.mul_lanes(*b, twist) };
-        }
-        self.convolve(load(simd, a), [b, twisted], addend)
+        outlined!(simd, {
+            let (b, twist) = (load(simd, b), splat(simd, self.centred_twist));
+            let mut twisted = b;
+            for b in &mut twisted {
+                *b = if D == 3 { *b + *b } else { self.prime.mul_lanes(*b, twist) };
+            }
+            self.convolve(load(simd, a), [b, twisted], addend)
+        })
     }
 
     #[inline(always)]
@@ -210,7 +219,7 @@ impl<const D: usize> PackedField for Extension<D> {
         a: &[Lanes; D],
         addend: &[Lanes; D],
     ) -> [Lanes; D] {
-        self.convolve(load(simd, a), spread(simd, factor), addend)
+        outlined!(simd, { self.convolve(load(simd, a), spread(simd, factor), addend) })
     }
 
     #[inline(always)]
@@ -221,10 +230,12 @@ impl<const D: usize> PackedField for Extension<D> {
         high: &[Lanes; D],
         at: &Self::Factor,
     ) -> [Lanes; D] {
-        let mut slope = load(simd, high);
-        for (slope, low) in slope.iter_mut().zip(low) {
-            *slope -= low.load(simd);
-        }
-        self.convolve(slope, spread(simd, at), low)
+        outlined!(simd, {
+            let mut slope = load(simd, high);
+            for (slope, low) in slope.iter_mut().zip(low) {
+                *slope -= low.load(simd);
+            }
+            self.convolve(slope, spread(simd, at), low)
+        })
     }
 }

@@ -3,6 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use vhec_core::field::LANES;
+use vhec_core::outlined;
+use vhec_core::simd::Simd;
 
 /// One register with AVX-512, two with AVX2, four with NEON.
 pub type Vector<S> = fearless_simd::f64x8<S>;
@@ -58,15 +60,5 @@ pub fn splat<S: Simd>(simd: S, value: f64) -> Vector<S> {
 /// `a · b + c`, rounded once.
 #[inline(always)]
 pub fn fma<S: Simd>(a: Vector<S>, b: Vector<S>, c: Vector<S>) -> Vector<S> {
-    if a.simd.level().is_fallback() {
-        Vector::load_array(a.simd, emulated_fma(a.to_array(), b.to_array(), c.to_array()))
-    } else {
-        a.mul_add_precise(b, c)
-    }
-}
-
-/// Out of line, or the portable copy of each kernel would dwarf the others.
-#[inline(never)]
-fn emulated_fma(a: [f64; LANES], b: [f64; LANES], c: [f64; LANES]) -> [f64; LANES] {
-    std::array::from_fn(|lane| a[lane].mul_add(b[lane], c[lane]))
+    outlined!(a.simd, a.mul_add_precise(b, c))
 }

@@ -1,7 +1,8 @@
 //! Arithmetic modulo a prime below 2^48. Nothing branches on a value, exponents apart.
 
-use fearless_simd::prelude::*;
 use vhec_compiler::layered::Integer;
+use vhec_core::outlined;
+use vhec_core::simd::Simd;
 
 use super::lanes::{ROUNDER, Vector, fma, splat};
 
@@ -125,16 +126,21 @@ impl Prime {
     /// A reduced product, where `|a · b| ≤ 4p²`.
     #[inline(always)]
     pub fn mul_lanes<S: Simd>(&self, a: Vector<S>, b: Vector<S>) -> Vector<S> {
-        let high = a * b;
-        self.reduce(high) + fma(a, b, -high)
+        outlined!(a.simd, {
+            let high = a * b;
+            self.reduce(high) + fma(a, b, -high)
+        })
     }
 
     /// `a` less the multiple of `p` nearest to `estimate`, which is below `2^51 · p`.
     #[inline(always)]
     fn subtract_multiple<S: Simd>(&self, a: Vector<S>, estimate: Vector<S>) -> Vector<S> {
-        let simd = a.simd;
-        let quotient = fma(estimate, splat(simd, self.reciprocal), splat(simd, ROUNDER)) - ROUNDER;
-        fma(quotient, splat(simd, self.negated), a)
+        outlined!(a.simd, {
+            let simd = a.simd;
+            let quotient =
+                fma(estimate, splat(simd, self.reciprocal), splat(simd, ROUNDER)) - ROUNDER;
+            fma(quotient, splat(simd, self.negated), a)
+        })
     }
 }
 
@@ -157,9 +163,11 @@ impl<S: Simd> ProductSum<S> {
 
     #[inline(always)]
     pub fn add(&mut self, a: Vector<S>, b: Vector<S>) {
-        let high = fma(a, b, self.high);
-        self.low += fma(a, b, self.high - high);
-        self.high = high;
+        outlined!(a.simd, {
+            let high = fma(a, b, self.high);
+            self.low += fma(a, b, self.high - high);
+            self.high = high;
+        })
     }
 
     /// A sum of `k·p²` comes out below `(1/2 + k/16)·p`, so it is reduced for `k ≤ 4`.

@@ -2,9 +2,9 @@
 
 use std::array::from_fn;
 
-use fearless_simd::prelude::*;
 use rayon::prelude::*;
 use vhec_core::field::LANES;
+use vhec_core::simd::Simd;
 use vhec_core::vectorized;
 
 use super::{Block, Element, PRIME};
