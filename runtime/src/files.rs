@@ -14,22 +14,29 @@ use crate::{Error, Result, memory};
 const STREAM_LIMIT: u64 = 1 << 30;
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let limit = if is_stream(path) { STREAM_LIMIT } else { u64::MAX };
+    read_at_most(path, limit)
+}
+
+pub(crate) fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let failed = |cause| Error::io("read", path, cause);
     let file = File::open(path).map_err(failed)?;
-    let length = file.metadata().map_err(failed)?.len();
+    let length = file.metadata().map_err(failed)?.len().min(limit);
     memory::require(length, format_args!("reading {}", path.display()))?;
-    let limit = length.max(STREAM_LIMIT);
     let mut bytes = Vec::with_capacity(length as usize);
-    file.take(limit + 1).read_to_end(&mut bytes).map_err(failed)?;
+    file.take(limit.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
     if bytes.len() as u64 > limit {
-        return Err(Error::io("read", path, format!("it goes on past {}", ByteSize(limit)))
-            .with_help("save the stream to a file first"));
+        return Err(Error::io(
+            "read",
+            path,
+            format!("it is longer than the limit of {}", ByteSize(limit)),
+        ));
     }
     Ok(bytes)
 }
 
 /// The kind of vhec file at `path`. A pipe is left unread, and has none.
-pub fn kind(path: &Path) -> Option<Kind> {
+fn kind(path: &Path) -> Option<Kind> {
     let mut magic = [0; MAGIC_BYTES];
     path.is_file().then(|| File::open(path).ok())??.read_exact(&mut magic).ok()?;
     Kind::of(&magic)

@@ -10,6 +10,9 @@ use vhec_rq::Rq;
 use crate::container::{Container, Digest, Kind, Label, checksum, encode};
 use crate::{Error, Request, Response, Result, Stored};
 
+/// Blake3's resistance to collisions, and the level for which the ring's modulus is bounded.
+const PRIMITIVE_BITS: u32 = 128;
+
 /// Public, and all that a client or a verifier needs. It holds the weights.
 pub struct CircuitKey {
     file: Container<KeyLabel>,
@@ -84,13 +87,19 @@ impl CircuitKey {
         self.backend.security()
     }
 
+    /// The proof's soundness, capped at what the encryption and a 256-bit hash give.
+    pub fn security_bits(&self) -> u32 {
+        (self.security().bits() as u32).min(PRIMITIVE_BITS)
+    }
+
     pub fn sizes(&self, rows: usize) -> Sizes {
         let estimate = self.backend.estimate(rows);
         Sizes {
             request: estimate.request + Request::seal(self, Vec::new()).size(),
             outputs: estimate.outputs,
             proof: estimate.proof + Response::seal(self, [0; 32], Vec::new()).size(),
-            prover_memory: estimate.prover_memory,
+            // The backend counts its buffers. Add the allocator's slack and the program itself.
+            prover_memory: estimate.prover_memory + estimate.prover_memory / 8 + (16 << 20),
         }
     }
 }

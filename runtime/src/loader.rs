@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use vhec_compiler::Source;
 use vhec_compiler::loader::{Loader, Weights};
+use vhec_compiler::{Source, limits};
 
 use crate::container::Kind;
 use crate::{Error, Result, files, weights};
@@ -24,7 +24,7 @@ impl FileLoader {
         if let Some(source) = self.sources.borrow().get(&identity) {
             return Ok(source.clone());
         }
-        let bytes = files::read(path)?;
+        let bytes = files::read_at_most(path, limits::SOURCE_BYTES as u64)?;
         if let Some(kind) = Kind::of(&bytes) {
             return Err(
                 Error::refused(format!("this is {kind}, not a .vhe file")).at(path.display())

@@ -72,19 +72,23 @@ fn report_parameters(key: &CircuitKey, summary: &Summary, report: &mut Report) {
 }
 
 fn report_security(key: &CircuitKey, summary: &Summary, report: &mut Report) {
-    let bits = report.used_key(key);
+    let (overall, bits) = (report.used_key(key), key.security().bits());
     let allowed = max_modulus_bits(key.plan().log_degree).unwrap_or_default();
     let modulus =
         format!("128 bits: a modulus of {} bits, of {allowed} allowed", summary.modulus_bits);
     let totals = [
         vec!["encryption".to_owned(), modulus],
-        vec!["proof".to_owned(), format!("{bits} bits: the sum of these chances of a false pass")],
+        vec![
+            "proof".to_owned(),
+            format!("{bits:.1} bits: the sum of these chances of a false pass"),
+        ],
     ];
     let errors = key.security().errors.into_iter().filter(|&(_, error)| error > 0.0);
     let steps: Vec<_> = errors.map(|(step, error)| (step, -error.log2())).collect();
     let lines = steps.iter().map(|(step, bits)| vec![format!("  {step}"), format!("2^-{bits:.1}")]);
-    section(report, "Security", totals.into_iter().chain(lines));
+    section(report, &format!("Security: {overall} bits"), totals.into_iter().chain(lines));
     let steps = steps.iter().map(|(step, bits)| json!({"step": step, "bits": bits}));
+    report.field("soundness_bits", bits);
     report.field("soundness", steps.collect::<Vec<_>>());
 }
 

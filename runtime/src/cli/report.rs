@@ -67,7 +67,7 @@ impl Report {
 
     /// Returns the security bits.
     pub fn used_key(&mut self, key: &CircuitKey) -> u32 {
-        let bits = key.security().bits() as u32;
+        let bits = key.security_bits();
         self.field("security_bits", bits);
         self.field("schedule", key.schedule());
         self.field("key_digest", key_digest(key));

@@ -3,6 +3,8 @@
 //! A header that names every element decides the order. One that names some must agree with the
 //! circuit's order, so a named column never feeds another input.
 
+use vhec_compiler::limits;
+
 use super::columns::Columns;
 use crate::error::{counted, quoted};
 use crate::{Error, Result};
@@ -109,9 +111,8 @@ fn mention(columns: &Columns, heading: &str) -> Option<Mention> {
 
 /// Takes numbers off the end of `m[1][2]`, `m_1_2` or `x3` until an input's name is left.
 fn split_indices(mut name: &str, find: impl Fn(&str) -> Option<usize>) -> Option<Mention> {
-    const MOST_AXES: usize = 8;
     let mut indices = Vec::new();
-    while indices.len() <= MOST_AXES {
+    while indices.len() <= limits::RANK {
         if let Some(input) = find(name) {
             indices.reverse();
             return Some((input, indices));
