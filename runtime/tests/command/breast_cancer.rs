@@ -96,3 +96,11 @@ fn edited_weights_make_a_different_circuit() {
     folder.write("net-32-16.safetensors", weights);
     folder.fails(2, SERVE, &["made for a different circuit"]);
 }
+
+#[test]
+fn the_circuit_in_the_readme_is_the_example() {
+    let (folder, expected) = example_folder("128-64");
+    let readme = fs::read_to_string(example("../../README.md")).unwrap();
+    folder.write("c.vhe", readme.split("```").nth(1).unwrap());
+    assert_close(&outputs(&folder.json("run c.vhe --input rows.csv")), &expected, 1e-6, "README");
+}
