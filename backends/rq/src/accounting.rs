@@ -78,7 +78,7 @@ fn batch_memory(rq: &Rq) -> usize {
 
     let (commitment, lookup) = rq.layout.as_ref().map_or((0, 0), |layout| {
         let element = size_of::<batchfold::Block>() / LANES;
-        let column = layout.lookup.columns.iter().max().map_or(0, |variables| 2 << variables);
+        let column = layout.lookup.columns.iter().max().map_or(0, |variables| 1 << variables);
         let opening = 2 * (layout.lookup.columns.len() + 2) * layout.matrix.columns();
         (layout.matrix.prover_memory(), opening.max(column) * element)
     });

@@ -21,7 +21,7 @@ use crate::field::{LANE_VARIABLES, LANES};
 use crate::multilinear::Evaluation;
 use crate::sumcheck;
 
-/// The variables of each column and of the table, all at least five.
+/// The variables of each column and of the table, all at least six.
 #[derive(Clone, Debug)]
 pub struct Shape {
     pub columns: Vec<usize>,

@@ -79,7 +79,8 @@ fn prove_column<F: PackedField>(
     let shift = field.add(shift, offset);
     let shifts = field.splat(shift);
     let fill = |first, rows: &mut [F::Block]| interleave(2, first, &shifts, rows);
-    let prover = Prover::new(field, Weight::Eq(&pairs.point), sum, workspace.blocks(blocks), &fill);
+    let room = workspace.blocks(blocks / 2);
+    let prover = Prover::generating(field, Weight::Eq(&pairs.point), sum, room, &fill);
     let (claim, halves) = prover.finish(tape);
     tape.write(field, &halves);
     column_claim(field, tape, claim.point, [halves[0], halves[1]], shift)
@@ -93,7 +94,7 @@ fn prove_tree<F: PackedField>(
     fill: Fill<'_, F>,
     workspace: &mut Workspace,
 ) -> LevelClaim<F> {
-    let rows = workspace.blocks::<F::Block>(4 << (variables - LANE_VARIABLES)).as_chunks_mut().0;
+    let rows = workspace.blocks::<F::Block>(2 << (variables - LANE_VARIABLES)).as_chunks_mut().0;
     let [numerators, denominators] = tree::build(field, rows, fill).map(|top| field.unpack(&top));
     tape.write(field, &numerators);
     tape.write(field, &denominators);
@@ -102,12 +103,32 @@ fn prove_tree<F: PackedField>(
     while level.point.len() < variables {
         let (merge, merged) = level.merged(field, tape);
         let factor = field.factor(merge);
-        let adjust = |_, tile: &mut [F::Block]| {
+        let height = 1 << (level.point.len() - LANE_VARIABLES);
+        let is_stored = height < rows.len();
+        let prepare = |first, tile: &mut [F::Block]| {
+            if !is_stored {
+                fill(first, tile.as_chunks_mut().0);
+            }
             tree::merge_rows(*field, tile.as_chunks_mut().0, factor);
         };
-        let height = 1 << (level.point.len() - LANE_VARIABLES);
-        let rows = rows[height..2 * height].as_flattened_mut();
-        let prover = Prover::new(field, Weight::Eq(&level.point), merged, rows, &adjust);
+        let weight = Weight::Eq(&level.point);
+        let prover = if is_stored {
+            Prover::new(
+                field,
+                weight,
+                merged,
+                rows[height..2 * height].as_flattened_mut(),
+                &prepare,
+            )
+        } else {
+            Prover::generating(
+                field,
+                weight,
+                merged,
+                rows[height / 2..].as_flattened_mut(),
+                &prepare,
+            )
+        };
         let (claim, row) = prover.finish(tape);
         tape.write(field, &row);
         level =

@@ -42,7 +42,7 @@ struct Instance {
 
 impl Instance {
     fn new() -> Self {
-        let shape = Shape { columns: vec![12, 5, 8], table: 6, grinding: 4 };
+        let shape = Shape { columns: vec![12, 6, 8], table: 6, grinding: 4 };
         let (table, mut counts) = (random(0, 64), vec![0; 64]);
         let mut look_up = |random: u64| {
             counts[random as usize % 64] += 1;
@@ -106,7 +106,8 @@ fn an_honest_tree_over_other_leaves_is_rejected() {
     let instance = Instance::new();
     let mut leaves = instance.columns.clone();
     leaves[0][17] += 1;
-    assert_eq!(instance.verify(&instance.prove(leaves, (1 << 12) / 8)), Err(LEVEL));
+    // The tree reads its leaves three times before their own level does.
+    assert_eq!(instance.verify(&instance.prove(leaves, 3 * (1 << 12) / 8)), Err(LEVEL));
 }
 
 #[test]

@@ -15,26 +15,24 @@ pub type Row<F> = [<F as PackedField>::Block; 4];
 /// Writes the rows of a tree's lowest level, from the given one on.
 pub type Fill<'a, F> = &'a (dyn Fn(usize, &mut [Row<F>]) + Sync);
 
-const TILE_ROWS: usize = 64;
+const TILE_ROWS: usize = 16;
 
-/// Builds all levels in `rows`, whose length is twice the lowest level's. The level of `n` rows
-/// lies at `n..2n`. Gives the numerators and denominators of the top block.
+/// Builds the levels above the lowest, which has as many rows as `rows` and is not stored. The level
+/// of `n` rows lies at `n..2n`. Gives the numerators and denominators of the top block.
 pub fn build<F: PackedField>(field: &F, rows: &mut [Row<F>], fill: Fill<'_, F>) -> [F::Block; 2] {
-    let lowest = rows.len() / 2;
-    if lowest == 1 {
-        fill(0, &mut rows[1..]);
-    }
-    for height in (1..=lowest.ilog2()).rev().map(|level| 1usize << level) {
-        let (above, level) = rows[..2 * height].split_at_mut(height);
-        let (lows, highs) = level.split_at_mut(height / 2);
-        let halves = lows.par_chunks_mut(TILE_ROWS).zip(highs.par_chunks_mut(TILE_ROWS));
-        let tiles = above[height / 2..].par_chunks_mut(TILE_ROWS).zip(halves).enumerate();
-        tiles.for_each(|(tile, (sums, (lows, highs)))| {
-            if height == lowest {
-                fill(tile * TILE_ROWS, lows);
-                fill(height / 2 + tile * TILE_ROWS, highs);
-            }
-            add_rows(*field, sums, lows, highs);
+    let mut height = rows.len() / 2;
+    let scratch = || [(); 2].map(|()| bytemuck::zeroed_vec(TILE_ROWS.min(height)));
+    let tiles = rows[height..].par_chunks_mut(TILE_ROWS).enumerate();
+    tiles.for_each_init(scratch, |[lows, highs], (tile, sums)| {
+        fill(tile * TILE_ROWS, lows);
+        fill(height + tile * TILE_ROWS, highs);
+        add_rows(*field, sums, lows, highs);
+    });
+    while height > 1 {
+        let (above, level) = rows[height / 2..2 * height].split_at_mut(height / 2);
+        height /= 2;
+        above.par_chunks_mut(TILE_ROWS).enumerate().for_each(|(tile, sums)| {
+            add_rows(*field, sums, &level[tile * TILE_ROWS..], &level[height + tile * TILE_ROWS..]);
         });
     }
     let mut top = [[Zeroable::zeroed(); 4]];

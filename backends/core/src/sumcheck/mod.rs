@@ -10,12 +10,18 @@ mod kernels;
 mod prover;
 #[cfg(test)]
 mod tests;
+mod tiling;
 mod verifier;
 mod workspace;
 
 pub use prover::{Prover, prove_inner_product};
 pub use verifier::{verify, verify_round};
 pub use workspace::Workspace;
+
+use crate::field::PackedField;
+
+/// Works on a tile of a prover's rows, given the number of its first row.
+pub type Fill<'a, F> = &'a (dyn Fn(usize, &mut [<F as PackedField>::Block]) + Sync);
 
 /// What multiplies each term of the sum.
 #[derive(Clone, Copy)]

@@ -1,18 +1,11 @@
 use bytemuck::Zeroable;
-use rayon::prelude::*;
 
+use super::tiling::{Sums, Tiling};
 use super::verifier::advance;
-use super::{Weight, kernels};
+use super::{Fill, Weight, kernels};
 use crate::field::{LANE_VARIABLES, LANES, PackedField};
-use crate::multilinear::{Evaluation, eq_blocks, eq_table, variables_for};
+use crate::multilinear::{Evaluation, eq_blocks, variables_for};
 use crate::transcript::{Challenger, ProverTape};
-use crate::vectorized;
-
-/// A tile is folded and summed while it is in the cache.
-const TILE_BLOCKS: usize = 256;
-
-/// A tile's number, and its rows in the lower and the upper half of the tables.
-type Tile<'a, B> = (usize, (&'a mut [B], &'a mut [B]));
 
 /// Holds all the tables in one buffer, as rows: row `x` has block `x` of `left_0`, of `right_0`, of
 /// `left_1` and so on. Binding a variable folds the upper rows onto the lower ones.
@@ -20,6 +13,8 @@ pub struct Prover<'a, F: PackedField> {
     field: F,
     rows: &'a mut [F::Block],
     width: usize,
+    /// Stands in for `rows` until the first fold, if the tables are generated.
+    source: Option<Fill<'a, F>>,
     weight: Weight<'a, F::Element>,
     claim: Evaluation<F::Element>,
     /// The next round polynomial's constant and quadratic coefficients.
@@ -27,20 +22,45 @@ pub struct Prover<'a, F: PackedField> {
 }
 
 impl<'a, F: PackedField> Prover<'a, F> {
-    /// `rows` has a row for each block of the variables, of which there are at least three.
-    /// `fill(first, tile)` writes or adjusts the rows from `first` on, just before they are read.
+    /// `rows` has a row for each block of the variables, of which there are at least three. `fill`
+    /// writes or adjusts each tile of them, just before it is first read.
     pub fn new(
         field: &F,
         weight: Weight<'a, F::Element>,
         sum: F::Element,
         rows: &'a mut [F::Block],
-        fill: &(dyn Fn(usize, &mut [F::Block]) + Sync),
+        fill: Fill<'_, F>,
     ) -> Self {
-        let height = 1 << (weight.variables() - LANE_VARIABLES);
-        let (width, claim) = (rows.len() / height, Evaluation { point: Vec::new(), value: sum });
-        let mut prover = Self { field: *field, rows, width, weight, claim, next: [F::ZERO; 2] };
+        let mut prover = Self::idle(field, weight, sum, rows, None);
         prover.sum_after(fill);
         prover
+    }
+
+    /// For tables of four variables or more that are cheaper to make twice than to store. `source`
+    /// writes any tile of their rows, and `room` holds half of the rows.
+    pub fn generating(
+        field: &F,
+        weight: Weight<'a, F::Element>,
+        sum: F::Element,
+        room: &'a mut [F::Block],
+        source: Fill<'a, F>,
+    ) -> Self {
+        let mut prover = Self::idle(field, weight, sum, room, Some(source));
+        prover.keep(prover.tiling().sum_in_passing(source));
+        prover
+    }
+
+    fn idle(
+        field: &F,
+        weight: Weight<'a, F::Element>,
+        sum: F::Element,
+        rows: &'a mut [F::Block],
+        source: Option<Fill<'a, F>>,
+    ) -> Self {
+        let width =
+            rows.len() >> (weight.variables() - LANE_VARIABLES - usize::from(source.is_some()));
+        let claim = Evaluation { point: Vec::new(), value: sum };
+        Self { field: *field, rows, width, source, weight, claim, next: [F::ZERO; 2] }
     }
 
     /// The rows that the rounds so far have left, while three variables or more are unbound.
@@ -59,20 +79,8 @@ impl<'a, F: PackedField> Prover<'a, F> {
         tape.write(&field, &[linear, quadratic]);
         tape.grind(grinding);
         let challenge = tape.challenge(&field);
-
-        let (at, width) = (field.factor(challenge), self.width);
-        let highs = if self.unbound() > LANE_VARIABLES {
-            let rows = std::mem::take(&mut self.rows);
-            let (lows, highs) = rows.split_at_mut(rows.len() / 2);
-            self.rows = lows;
-            &*highs
-        } else {
-            let [lows, highs] = self.split_lanes();
-            self.rows.copy_from_slice(&lows);
-            &{ highs }
-        };
         advance(&field, &mut self.claim, [constant, linear, quadratic], challenge);
-        self.sum_after(&|first, lows| kernels::fold(&field, lows, &highs[first * width..], &at));
+        self.fold(field.factor(challenge));
     }
 
     /// Runs the remaining rounds. Gives the last claim, and each table's value at its point.
@@ -88,9 +96,33 @@ impl<'a, F: PackedField> Prover<'a, F> {
         self.weight.variables() - self.claim.point.len()
     }
 
-    /// The two halves of a lone row's live lanes, as rows. The zeros beside them add nothing.
-    fn split_lanes(&self) -> [Vec<F::Block>; 2] {
-        let half = 1 << (self.unbound() - 1);
+    /// Catches the rows up with the claim, which has one more variable bound.
+    fn fold(&mut self, at: F::Factor) {
+        let (field, width) = (self.field, self.width);
+        if let Some(source) = self.source.take() {
+            let half = self.rows.len() / width;
+            return self.sum_after(&|first, lows| {
+                let mut highs = bytemuck::zeroed_vec(lows.len());
+                source(first, lows);
+                source(half + first, &mut highs);
+                kernels::fold(&field, lows, &highs, &at);
+            });
+        }
+        let highs = if self.unbound() >= LANE_VARIABLES {
+            let rows = std::mem::take(&mut self.rows);
+            let (lows, highs) = rows.split_at_mut(rows.len() / 2);
+            self.rows = lows;
+            &*highs
+        } else {
+            let [lows, highs] = self.split_lanes(1 << self.unbound());
+            self.rows.copy_from_slice(&lows);
+            &{ highs }
+        };
+        self.sum_after(&|first, lows| kernels::fold(&field, lows, &highs[first * width..], &at));
+    }
+
+    /// A lone row's first two runs of `half` lanes, as rows. The zeros beside them add nothing.
+    fn split_lanes(&self, half: usize) -> [Vec<F::Block>; 2] {
         let lanes: Vec<_> = self.rows.iter().map(|block| self.field.unpack(block)).collect();
         [0, half].map(|start| {
             let shifted = |lanes: &[F::Element; LANES]| {
@@ -100,60 +132,35 @@ impl<'a, F: PackedField> Prover<'a, F> {
         })
     }
 
-    /// Lets `prepare` bring each tile up to date, and sums the next round polynomial over it.
-    fn sum_after(&mut self, prepare: &(dyn Fn(usize, &mut [F::Block]) + Sync)) {
-        let (field, width) = (self.field, self.width);
-        let rest = match self.weight {
+    /// The coordinates of `eq`'s point after the one that the next round binds.
+    fn rest(&self) -> Option<&'a [F::Element]> {
+        match self.weight {
             Weight::Eq(point) => point.get(self.claim.point.len() + 1..),
             Weight::One { .. } => None,
-        };
-        let sums = if self.unbound() > LANE_VARIABLES {
-            sum_halves(&field, self.rows, width, rest, prepare)
-        } else {
-            prepare(0, self.rows);
-            if self.unbound() == 0 {
-                return;
-            }
-            let ([lows, highs], eq) = (self.split_lanes(), rest.map(|z| eq_blocks(&field, z)));
-            kernels::coefficients(&field, width, &lows, &highs, eq.as_deref())
-        };
-        self.next = sums.map(|block| field.sum(field.unpack(&block)));
-    }
-}
-
-/// `eq(rest, ·)` is never built whole: it is a table within a tile times a factor for the tile.
-fn sum_halves<F: PackedField>(
-    field: &F,
-    rows: &mut [F::Block],
-    width: usize,
-    rest: Option<&[F::Element]>,
-    prepare: &(dyn Fn(usize, &mut [F::Block]) + Sync),
-) -> [F::Block; 2] {
-    let half = rows.len() / width / 2;
-    let tile = (TILE_BLOCKS / width).next_power_of_two().min(half);
-    let eq = rest.map(|rest| {
-        let (across, within) = rest.split_at((half / tile).ilog2() as usize);
-        (eq_table(field, across), eq_blocks(field, within))
-    });
-    let sum_tile = |(number, (lows, highs)): Tile<'_, F::Block>| {
-        prepare(number * tile, lows);
-        prepare(half + number * tile, highs);
-        let within = eq.as_ref().map(|(_, within)| within.as_slice());
-        let mut sums = kernels::coefficients(field, width, lows, highs, within);
-        if let Some((across, _)) = &eq {
-            let factor = field.factor(across[number]);
-            vectorized!(|simd| for sum in &mut sums {
-                *sum = field.scale_add(simd, &factor, sum, &Zeroable::zeroed());
-            });
         }
-        sums
-    };
-    let add = |a: [F::Block; 2], b: [F::Block; 2]| {
-        vectorized!(|simd| [0, 1].map(|at| field.add_blocks(simd, &a[at], &b[at])))
-    };
-    let (lows, highs) = rows.split_at_mut(half * width);
-    let tiles = lows.par_chunks_mut(tile * width).zip(highs.par_chunks_mut(tile * width));
-    tiles.enumerate().map(sum_tile).reduce(|| [Zeroable::zeroed(); 2], add)
+    }
+
+    fn tiling(&self) -> Tiling<F> {
+        Tiling::new(self.field, self.width, 1 << (self.unbound() - LANE_VARIABLES), self.rest())
+    }
+
+    /// Lets `fill` bring the rows up to date, and sums the next round polynomial over them.
+    fn sum_after(&mut self, fill: Fill<'_, F>) {
+        if self.unbound() > LANE_VARIABLES {
+            let sums = self.tiling().sum_in_place(self.rows, fill);
+            return self.keep(sums);
+        }
+        fill(0, self.rows);
+        if let Some(rest) = self.unbound().checked_sub(1) {
+            let [lows, highs] = self.split_lanes(1 << rest);
+            let eq = self.rest().map(|rest| eq_blocks(&self.field, rest));
+            self.keep(kernels::coefficients(&self.field, self.width, &lows, &highs, eq.as_deref()));
+        }
+    }
+
+    fn keep(&mut self, sums: Sums<F>) {
+        self.next = sums.map(|block| self.field.sum(self.field.unpack(&block)));
+    }
 }
 
 /// Proves `Σ left · right = sum` for two short tables of one length, padded with zeros. Gives the

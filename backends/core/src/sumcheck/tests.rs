@@ -18,10 +18,19 @@ fn last_claim_holds(weight: Weight<'_, u64>, pairs: usize, lie: u64) -> bool {
     let packed: Vec<_> = tables.iter().map(|table| Toy.pack_all(table)).collect();
     let mut rows: Vec<_> =
         (0..packed[0].len()).flat_map(|row| packed.iter().map(move |table| table[row])).collect();
+    let original = rows.clone();
     let mut tape = ProverTape::new(&STATEMENT);
     let (sent, values) = Prover::new(&Toy, weight, sum, &mut rows, &|_, _| ()).finish(&mut tape);
 
     let proof = tape.finish();
+    if weight.variables() > 3 {
+        let source = |first: usize, tile: &mut [[u64; 8]]| {
+            tile.copy_from_slice(&original[2 * pairs * first..][..tile.len()]);
+        };
+        let (mut tape, room) = (ProverTape::new(&STATEMENT), &mut rows[..original.len() / 2]);
+        let _ = Prover::generating(&Toy, weight, sum, room, &source).finish(&mut tape);
+        assert_eq!(tape.finish(), proof);
+    }
     assert_eq!(proof.len(), 8 * elements(weight.variables()));
     let claim = verify(&Toy, &mut VerifierTape::new(&STATEMENT, &proof), weight, sum).unwrap();
     assert_eq!(claim, sent);

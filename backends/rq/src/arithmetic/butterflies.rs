@@ -4,6 +4,8 @@
 //! `2k + 1`. Node 0 is `X^m − 1` and node 1 is `X^m + 1`. A polynomial's coefficient is a run of
 //! vectors whose lanes never meet, so the network needs no shuffle.
 
+use std::ops::Range;
+
 use vhec_core::simd::Simd;
 use vhec_core::{outlined, vectorized};
 
@@ -59,6 +61,21 @@ impl Butterflies {
     /// Splits a polynomial modulo `node` down to pieces of `leaf` vectors. Takes and gives values
     /// of at most `2p`.
     pub fn split(&self, data: &mut [Lanes], node: usize, leaf: usize) {
+        self.split_where(data, node, leaf, &|_| true);
+    }
+
+    /// [`Self::split`], leaving out large subtrees whose range of leaves is not `wanted`.
+    pub fn split_where(
+        &self,
+        data: &mut [Lanes],
+        node: usize,
+        leaf: usize,
+        wanted: &dyn Fn(Range<usize>) -> bool,
+    ) {
+        let leaves = data.len() / leaf;
+        if !wanted(node * leaves..(node + 1) * leaves) {
+            return;
+        }
         let stop = if data.len() > CACHED { data.len() / 4 } else { leaf };
         vectorized!(|simd| {
             let (mut span, mut first) = (data.len(), node);
@@ -76,7 +93,7 @@ impl Butterflies {
         });
         if stop > leaf {
             for (piece, node) in data.chunks_exact_mut(stop).zip(4 * node..) {
-                self.split(piece, node, leaf);
+                self.split_where(piece, node, leaf, wanted);
             }
         }
     }

@@ -116,8 +116,9 @@ fn dot_rows<S: Simd, C: Cell, const ROWS: usize>(
 #[inline(always)]
 fn widen_tile<C: Cell>(cells: &[C], length: usize, start: usize, tile: &mut [[Lanes; TILE]]) {
     for (wide, row) in tile.iter_mut().zip(cells.chunks(length)) {
-        for (wide, cells) in wide.iter_mut().zip(row[start..].as_chunks().0) {
-            *wide = Lanes::widen(cells);
+        for (wide, &cell) in bytemuck::cast_slice_mut::<_, f64>(wide).iter_mut().zip(&row[start..])
+        {
+            *wide = cell.into();
         }
     }
 }

@@ -16,17 +16,26 @@ const NODES_PER_TASK: usize = 1024;
 
 pub struct Tree(Vec<Digest>);
 
+/// Hashes leaves of `leaf_bytes` each, which `write(first, bytes)` lays out from `first` on.
+pub fn hash_leaves(
+    digests: &mut [Digest],
+    leaf_bytes: usize,
+    write: impl Fn(usize, &mut [u8]) + Sync,
+) {
+    let buffer = || vec![0; LEAVES_PER_TASK * leaf_bytes];
+    let tasks = digests.par_chunks_mut(LEAVES_PER_TASK).enumerate();
+    tasks.for_each_init(buffer, |buffer, (task, digests)| {
+        let bytes = &mut buffer[..digests.len() * leaf_bytes];
+        write(task * LEAVES_PER_TASK, bytes);
+        hash_each(LEAF_KEY, bytes, digests);
+    });
+}
+
 impl Tree {
-    /// `write(first, bytes)` lays out the leaves from `first` on, each `leaf_bytes` long.
-    pub fn new(leaves: usize, leaf_bytes: usize, write: impl Fn(usize, &mut [u8]) + Sync) -> Self {
+    /// `fill` writes the leaves' digests with [`hash_leaves`].
+    pub fn new(leaves: usize, fill: impl FnOnce(&mut [Digest])) -> Self {
         let mut nodes: Vec<Digest> = bytemuck::zeroed_vec(2 * leaves);
-        let buffer = || vec![0; LEAVES_PER_TASK * leaf_bytes];
-        let tasks = nodes[leaves..].par_chunks_mut(LEAVES_PER_TASK).enumerate();
-        tasks.for_each_init(buffer, |buffer, (task, digests)| {
-            let bytes = &mut buffer[..digests.len() * leaf_bytes];
-            write(task * LEAVES_PER_TASK, bytes);
-            hash_each(LEAF_KEY, bytes, digests);
-        });
+        fill(&mut nodes[leaves..]);
         for width in (0..leaves.ilog2()).rev().map(|level| 1 << level) {
             let (parents, children) = nodes[width..4 * width].split_at_mut(width);
             let children = children.par_chunks(2 * NODES_PER_TASK);

@@ -12,6 +12,7 @@
 
 pub mod cells;
 mod claim;
+mod code;
 mod merkle;
 mod oracle;
 mod prover;

@@ -1,8 +1,8 @@
-//! Rows over `F_P` as Reed–Solomon codewords of rate 1/2 under one Merkle tree.
+//! Rows over `F_P` as codewords under one Merkle tree.
 //!
-//! Entry `i` of a row is the coefficient of `X^i`, and position `k` of its codeword is its value at
-//! the butterfly network's leaf `k`. A Merkle leaf holds that position of every row, centred, as
-//! little-endian `i64`s, and zeros up to a multiple of eight rows.
+//! A leaf holds one position of every row, centred, as little-endian `i64`s, and zeros up to a
+//! multiple of eight rows. Codewords take eight times the room of 16-bit cells, so they are not
+//! kept: an opening encodes again, only as far as its positions need.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,73 +12,72 @@ use vhec_core::hash::Digest;
 use vhec_core::transcript::{ProverTape, VerifierTape};
 use vhec_core::{Rejected, vectorized};
 
+use super::code::{Code, PIECES};
 use super::merkle::{self, Tree};
 use super::{PRIME, base_field};
-use crate::arithmetic::{Butterflies, Lanes};
+use crate::arithmetic::Lanes;
 
-pub struct Oracle {
-    rows: usize,
-    /// A codeword for every eight rows, one row a lane.
-    codewords: Vec<Vec<Lanes>>,
+pub struct Oracle<M> {
+    matrix: M,
+    length: usize,
     tree: Tree,
 }
 
-impl Oracle {
-    /// `matrix` has rows of `length`, and `network` has that many nodes at least.
-    pub fn commit<T: Copy + Into<f64> + Sync>(
-        network: &Butterflies,
-        matrix: &[T],
-        length: usize,
-    ) -> Self {
-        let groups = matrix.par_chunks(LANES * length);
-        let codewords: Vec<_> = groups.map(|rows| encode(network, rows, length)).collect();
-        let width = codewords.len();
-        let tree = Tree::new(2 * length, width * size_of::<Lanes>(), |first, bytes| {
-            let groups = bytes.as_chunks_mut::<8>().0.as_chunks_mut::<LANES>().0;
-            vectorized!(|simd| for (group, codeword) in codewords.iter().enumerate() {
-                for (leaf, values) in groups.chunks_exact_mut(width).zip(&codeword[first..]) {
-                    let values = Lanes::integers(PRIME.reduce(values.load(simd)));
-                    for (bytes, value) in leaf[group].iter_mut().zip(values) {
-                        *bytes = value.to_le_bytes();
-                    }
-                }
-            });
+impl<T: Copy + Into<f64> + Sync, M: std::ops::Deref<Target = [T]>> Oracle<M> {
+    /// `matrix` has rows of `length`.
+    pub fn commit(code: &Code, matrix: M, length: usize) -> Self {
+        let (groups, size) = (matrix.par_chunks(LANES * length), 2 * length / PIECES);
+        let mut pieces: Vec<Lanes> = bytemuck::zeroed_vec(groups.len() * size);
+        let tree = Tree::new(2 * length, |digests| {
+            for (number, digests) in digests.chunks_mut(size).enumerate() {
+                let tasks = groups.clone().zip(pieces.par_chunks_mut(size));
+                tasks.for_each(|(rows, piece)| code.encode(rows, number, piece, &|_| true));
+                let write = |first, bytes: &mut [u8]| write_leaves(&pieces, size, first, bytes);
+                merkle::hash_leaves(digests, groups.len() * size_of::<Lanes>(), write);
+            }
         });
-        Self { rows: matrix.len() / length, codewords, tree }
+        Self { matrix, length, tree }
     }
 
     pub fn root(&self) -> &Digest {
         self.tree.root()
     }
 
-    pub fn open(&self, tape: &mut ProverTape, positions: &BTreeSet<usize>) {
-        for &position in positions {
-            let values = self.codewords.iter().flat_map(|codeword| codeword[position].0);
+    pub fn open(&self, code: &Code, tape: &mut ProverTape, positions: &BTreeSet<usize>) {
+        let size = 2 * self.length / PIECES;
+        let evaluate = |piece: &mut Vec<Lanes>, rows: &[T]| {
+            let mut values = Vec::new();
+            for number in 0..PIECES {
+                code.encode(rows, number, piece, &|range| positions.range(range).next().is_some());
+                let within = positions.range(number * size..(number + 1) * size);
+                values.extend(within.map(|position| piece[position % size]));
+            }
+            values
+        };
+        let groups = self.matrix.par_chunks(LANES * self.length);
+        let groups: Vec<_> = groups.map_init(|| bytemuck::zeroed_vec(size), evaluate).collect();
+        for at in 0..positions.len() {
+            let values = groups.iter().flat_map(|group| group[at].0);
             let values = values.map(|value| [(value as i64).rem_euclid(PRIME.value as i64) as u64]);
-            tape.write(&base_field(), &values.take(self.rows).collect::<Vec<_>>());
+            let rows = self.matrix.len() / self.length;
+            tape.write(&base_field(), &values.take(rows).collect::<Vec<_>>());
         }
         self.tree.open(tape, positions);
     }
 }
 
-fn encode<T: Copy + Into<f64>>(network: &Butterflies, rows: &[T], length: usize) -> Vec<Lanes> {
-    // Transposes a few cache lines of each row at a time.
-    const TILE: usize = 128;
-    let mut codeword = Vec::with_capacity(2 * length);
-    let mut tile = [Lanes::default(); TILE];
-    for start in (0..length).step_by(TILE) {
-        for (lane, row) in rows.chunks(length).enumerate() {
-            for (lanes, &value) in tile.iter_mut().zip(&row[start..]) {
-                lanes.0[lane] = value.into();
+/// Lays out the leaves from `first` on, given a piece of `size` positions for every eight rows.
+fn write_leaves(pieces: &[Lanes], size: usize, first: usize, bytes: &mut [u8]) {
+    let (width, words) =
+        (pieces.len() / size, bytes.as_chunks_mut::<8>().0.as_chunks_mut::<LANES>().0);
+    vectorized!(|simd| for (group, piece) in pieces.chunks(size).enumerate() {
+        for (leaf, values) in words.chunks_exact_mut(width).zip(&piece[first..]) {
+            let values = Lanes::integers(PRIME.reduce(values.load(simd)));
+            for (bytes, value) in leaf[group].iter_mut().zip(values) {
+                *bytes = value.to_le_bytes();
             }
         }
-        codeword.extend_from_slice(&tile[..TILE.min(length)]);
-    }
-    // A short polynomial is its own remainder modulo `X^length − 1` and modulo `X^length + 1`.
-    codeword.extend_from_within(..);
-    let halves = codeword.par_chunks_mut(length).enumerate();
-    halves.for_each(|(node, half)| network.split(half, node, 1));
-    codeword
+    });
 }
 
 /// Reads and checks what [`Oracle::open`] sent for so many rows, in a codeword of `2^depth`.

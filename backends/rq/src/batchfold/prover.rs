@@ -8,25 +8,25 @@ use vhec_core::transcript::{Challenger, ProverTape};
 use vhec_core::vectorized;
 
 use super::cells::{self, Cell, MAX_DOT_LENGTH, TILE};
+use super::code::Code;
 use super::oracle::Oracle;
-use super::{Block, Claim, Element, PRIME, Shape, challenge_field};
-use crate::arithmetic::{Butterflies, reverse_bits};
+use super::{Block, Claim, Element, Shape, challenge_field};
+use crate::arithmetic::reverse_bits;
 
 /// A committed matrix, as its prover holds it.
 pub struct Committed<'a, C> {
     shape: Shape,
     pub(super) cells: &'a [C],
-    network: Butterflies,
-    pub(super) oracle: Oracle,
+    code: Code,
+    oracle: Oracle<&'a [C]>,
 }
 
 impl<'a, C: Cell> Committed<'a, C> {
     pub fn new(tape: &mut ProverTape, shape: Shape, cells: &'a [C]) -> Self {
-        let variables = shape.column_variables;
-        let network = Butterflies::new(PRIME, PRIME.root_of_unity(variables + 1), variables);
-        let oracle = Oracle::commit(&network, cells, shape.columns());
+        let code = Code::new(shape.column_variables);
+        let oracle = Oracle::commit(&code, cells, shape.columns());
         tape.write_bytes(oracle.root());
-        Self { shape, cells, network, oracle }
+        Self { shape, cells, code, oracle }
     }
 
     pub fn open(self, tape: &mut ProverTape, claims: Vec<Claim>, workspace: &mut Workspace) {
@@ -94,7 +94,7 @@ impl<'a, C: Cell> Committed<'a, C> {
         Evaluation { mut point, value }: Evaluation<Element>,
         workspace: &mut Workspace,
         alter: impl Fn(usize, &mut [f64]),
-    ) -> Vec<Oracle> {
+    ) -> Vec<Oracle<Vec<f64>>> {
         let (field, variables) = (challenge_field(), self.shape.column_variables);
         point.reverse();
         let eq = eq_blocks(&field, &point);
@@ -116,7 +116,7 @@ impl<'a, C: Cell> Committed<'a, C> {
             let variables = self.shape.variables_after(fold);
             let mut parts = split_for_fold(prover.rows(), variables);
             alter(fold, &mut parts);
-            let oracle = Oracle::commit(&self.network, &parts, 1 << variables);
+            let oracle = Oracle::commit(&self.code, parts, 1 << variables);
             tape.write_bytes(oracle.root());
             oracles.push(oracle);
             (0..Shape::FOLD).for_each(|_| prover.round(tape, self.shape.grinding(fold)));
@@ -125,12 +125,14 @@ impl<'a, C: Cell> Committed<'a, C> {
         oracles
     }
 
-    pub(super) fn answer_queries(&self, tape: &mut ProverTape, folds: &[Oracle]) {
+    pub(super) fn answer_queries(&self, tape: &mut ProverTape, folds: &[Oracle<Vec<f64>>]) {
         tape.grind(Shape::QUERY_GRINDING);
         let queries = tape.indices(Shape::QUERIES, self.shape.column_variables + 1);
-        for (fold, oracle) in std::iter::once(&self.oracle).chain(folds).enumerate() {
-            let positions = queries.iter().map(|query| query >> (fold * Shape::FOLD));
-            oracle.open(tape, &BTreeSet::from_iter(positions));
+        let positions =
+            |fold: usize| queries.iter().map(move |query| query >> (fold * Shape::FOLD));
+        self.oracle.open(&self.code, tape, &BTreeSet::from_iter(positions(0)));
+        for (fold, oracle) in (1..).zip(folds) {
+            oracle.open(&self.code, tape, &BTreeSet::from_iter(positions(fold)));
         }
     }
 }

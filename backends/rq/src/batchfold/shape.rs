@@ -4,6 +4,7 @@ use vhec_core::field::{Field, LANES};
 use vhec_core::hash::{Digest, MAX_INPUT};
 use vhec_core::sumcheck;
 
+use super::code::PIECES;
 use super::{base_field, challenge_field};
 
 /// A leaf, eight bytes a row, is one Blake3 chunk at most.
@@ -108,10 +109,10 @@ impl Shape {
             + elements * challenge_field().encoded_length()
     }
 
-    /// The bytes of the cells, their codewords and the Merkle tree.
+    /// The bytes of the cells, a piece of their codewords and the Merkle tree.
     pub fn prover_memory(&self) -> usize {
         let position =
-            self.rows.next_multiple_of(LANES) * size_of::<f64>() + 2 * size_of::<Digest>();
+            self.rows.next_multiple_of(LANES) * size_of::<f64>() / PIECES + 2 * size_of::<Digest>();
         self.cells() * size_of::<u16>() + 2 * self.columns() * position
     }
 }

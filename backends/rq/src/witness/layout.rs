@@ -77,7 +77,7 @@ impl Layout {
     }
 }
 
-/// A column costs the prover 48 bytes a cell while it is proved, and about 10 KiB of proof, so a
+/// A column costs the prover 24 bytes a cell while it is proved, and about 10 KiB of proof, so a
 /// large witness is cut into four to eight columns and a few smaller ones for the rest.
 fn lookup_shape(mut cells: usize) -> lookup::Shape {
     let (largest, mut columns) = (cells.ilog2().saturating_sub(2).max(20), Vec::new());

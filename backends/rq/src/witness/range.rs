@@ -91,12 +91,12 @@ struct CellColumns<'a, C>(Vec<&'a [[C; LANES]]>);
 impl<C: Cell> Columns<ChallengeField> for CellColumns<'_, C> {
     fn write(&self, column: usize, first: usize, shift: &Block, out: &mut [Block], step: usize) {
         // A centred shift stays reduced when a cell is added.
-        let [constant, second, third] = *shift;
-        vectorized!(
-            |simd| for (out, cells) in out.chunks_mut(step).zip(&self.0[column][first..]) {
-                let sum = constant.load(simd) + Lanes::widen(cells).load(simd);
-                out[0] = [Lanes::store(sum), second, third];
+        vectorized!(|simd| {
+            let shift = [shift[0].load(simd), shift[1].load(simd), shift[2].load(simd)];
+            for (out, cells) in out.chunks_mut(step).zip(&self.0[column][first..]) {
+                let sum = shift[0] + Lanes::widen(cells).load(simd);
+                out[0] = [Lanes::store(sum), Lanes::store(shift[1]), Lanes::store(shift[2])];
             }
-        );
+        });
     }
 }
