@@ -82,5 +82,5 @@ fn batch_memory(rq: &Rq) -> usize {
         let opening = 2 * (layout.lookup.columns.len() + 2) * layout.matrix.columns();
         (layout.matrix.prover_memory(), opening.max(column) * element)
     });
-    rq.schedule.peak_polynomials(circuit) * polynomial + commitment + layer.max(lookup)
+    rq.schedule.peak_memory(circuit, rq.plan.degree()) + commitment + layer.max(lookup)
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use chunks::Chunk;
 pub use interpret::Element;
 pub(crate) use validate::ensure;
-pub use validate::{MAX_TABLES, MAX_TERMS, MAX_WIRES};
+pub use validate::{MAX_LAYERS, MAX_TABLES, MAX_TERMS, MAX_WIRES};
 pub use wiring::{Integer, SparseEntry, Strides, Wiring};
 
 /// An index into [`Circuit::tables`].
@@ -53,7 +53,7 @@ pub enum Gate {
     /// in that range and to equal `of` under that modulus, under which both tables exist.
     Residue { of: TableId, modulus: usize },
     /// `(Σ wiring · table + bias) / divisor`. The bias is empty or has one entry a wire, and the
-    /// divisor is invertible under each of the table's moduli.
+    /// divisor is below 2^53 and invertible under each of the table's moduli.
     Linear { terms: Vec<(WiringId, TableId)>, bias: Vec<Integer>, divisor: u64 },
     /// `Σ factor · left · right`, wire by wire.
     Product(Vec<ProductTerm>),
@@ -102,6 +102,19 @@ impl Circuit {
             layers.push(below + usize::from(matches!(table.gate, Gate::Product(_))));
         }
         layers
+    }
+
+    /// Each table's round: the most residues on a path to it. Advice waits for the round before.
+    pub fn rounds(&self) -> Vec<usize> {
+        let mut rounds: Vec<usize> = Vec::with_capacity(self.tables.len());
+        for table in &self.tables {
+            rounds.push(match table.gate {
+                Gate::Residue { of, .. } => rounds[of] + 1,
+                Gate::Output { of } => rounds[of],
+                ref gate => gate.operands().into_iter().map(|id| rounds[id]).max().unwrap_or(0),
+            });
+        }
+        rounds
     }
 
     /// The pairs (claimed, computed) of tables that are obliged to be equal under one modulus.

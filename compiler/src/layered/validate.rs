@@ -11,6 +11,10 @@ pub const MAX_TABLES: usize = 1 << 20;
 pub const MAX_WIRES: usize = 1 << 24;
 /// The most multiplications in one lane under one modulus.
 pub const MAX_TERMS: usize = 1 << 31;
+/// The most products, or residues, on one path.
+pub const MAX_LAYERS: usize = 128;
+/// The most products of two wires. A verifier keeps a weight for each.
+const MAX_PRODUCTS: usize = 1 << 25;
 const MAX_STRIDED_RANK: usize = 64;
 
 /// Returns the formatted message as an error unless the condition holds.
@@ -57,6 +61,11 @@ impl Circuit {
         }
         ensure!(wires <= MAX_WIRES, "the circuit has more than {MAX_WIRES} wires");
         ensure!(terms <= MAX_TERMS, "the circuit has more than {MAX_TERMS} multiplications");
+        let products = self.tables.iter().filter(|table| matches!(table.gate, Gate::Product(_)));
+        let products: usize = products.map(|table| self.term_count(table)).sum();
+        ensure!(products <= MAX_PRODUCTS, "the circuit has more than {MAX_PRODUCTS} products");
+        let depth = self.layers().into_iter().chain(self.rounds()).max().unwrap_or(0);
+        ensure!(depth <= MAX_LAYERS, "the circuit has more than {MAX_LAYERS} layers");
         Ok(())
     }
 
@@ -103,6 +112,7 @@ impl Circuit {
                 }
                 ensure!(bias.is_empty() || bias.len() == width, "its bias has another width");
                 ensure!(bias.iter().all(is_whole), "its bias is not whole");
+                ensure!(*divisor < 1 << 53, "its divisor has more than 53 bits");
                 let invertible = self.moduli[..moduli].iter().all(|modulus| divisor % modulus != 0);
                 ensure!(invertible, "its divisor has no inverse");
             }

@@ -1,5 +1,6 @@
 //! Wiring predicates: integer linear maps from one table's wires to another's.
 
+use itertools::izip;
 use serde::{Deserialize, Serialize};
 
 /// A whole number of any size with at most 53 significant bits.
@@ -48,18 +49,6 @@ impl Integer {
     pub fn modulo(self, modulus: u64) -> u64 {
         // The floating-point remainder is exact, and moduli are below 2^53.
         self.0.rem_euclid(modulus as f64) as u64
-    }
-}
-
-impl Strides {
-    /// The wire of the `position`-th index of `shape`, counted in row-major order.
-    fn wire(&self, shape: &[usize], mut position: usize) -> usize {
-        let mut wire = self.offset;
-        for (length, step) in shape.iter().zip(&self.steps).rev() {
-            wire += position % length * step;
-            position /= length;
-        }
-        wire
     }
 }
 
@@ -117,9 +106,22 @@ impl<F: Copy> Wiring<F> {
     pub fn for_each(&self, mut visit: impl FnMut(SparseEntry<F>)) {
         match self {
             Self::Strided { shape, to, from, factor } => {
-                for position in 0..shape.iter().product() {
-                    let (to, from) = (to.wire(shape, position), from.wire(shape, position));
-                    visit(SparseEntry { to, from, factor: *factor });
+                // Counts through the indices in row-major order. Axes of length 1 never move.
+                let axes = izip!(shape, &to.steps, &from.steps).rev().filter(|axis| *axis.0 > 1);
+                let mut axes: Vec<_> = axes.map(|axis| (0, axis)).collect();
+                let mut entry = SparseEntry { to: to.offset, from: from.offset, factor: *factor };
+                for _ in 0..self.term_count() {
+                    visit(entry);
+                    for (index, (length, to, from)) in &mut axes {
+                        *index += 1;
+                        (entry.to, entry.from) = (entry.to + *to, entry.from + *from);
+                        if *index < **length {
+                            break;
+                        }
+                        (entry.to, entry.from) =
+                            (entry.to - *index * *to, entry.from - *index * *from);
+                        *index = 0;
+                    }
                 }
             }
             &Self::Matrix { outer, rows, columns, inner, ref entries } => {

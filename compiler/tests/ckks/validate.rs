@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand::seq::{IndexedMutRandom, IndexedRandom};
 use vhec_compiler::ckks::{Plan, Schedule};
-use vhec_compiler::layered::{Gate, Integer, Port, Wiring};
+use vhec_compiler::layered::{Gate, Integer, Port, ProductTerm, Table, Wiring};
 
 use crate::support::{planned, seeded};
 
@@ -13,10 +13,41 @@ fn plan() -> Plan {
     planned(&format!("circuit c(secret x: [3] in -1..1) -> [2] {{ {body} }}"), Schedule::Eager).plan
 }
 
+/// Adds a table of one wire under one modulus.
+fn append(plan: &mut Plan, gate: Gate) {
+    plan.circuit.tables.push(Table { width: 1, moduli: 1, gate });
+}
+
+fn deepen(plan: &mut Plan, above: fn(usize) -> Gate) {
+    append(plan, divided_by(1));
+    (0..129).for_each(|_| append(plan, above(plan.circuit.tables.len() - 1)));
+}
+
+fn divided_by(divisor: u64) -> Gate {
+    Gate::Linear { terms: Vec::new(), bias: Vec::new(), divisor }
+}
+
+fn key_for_power(power: usize) -> Gate {
+    Gate::Public(Port::SwitchingKey { power, digit: 0, component: 0 })
+}
+
+fn squares(of: usize, count: usize) -> Gate {
+    Gate::Product(vec![ProductTerm { factor: 1, left: of, right: of }; count])
+}
+
+#[test]
+fn too_many_products_are_refused() {
+    let mut plan = plan();
+    let (zeros, wide) =
+        (plan.circuit.tables.len(), |gate| Table { width: 1 << 22, moduli: 1, gate });
+    plan.circuit.tables.extend([wide(divided_by(1)), wide(squares(zeros, 9))]);
+    assert!(plan.validate().unwrap_err().contains("products"));
+}
+
 #[test]
 fn each_broken_invariant_is_named() {
     type Damage = fn(&mut Plan);
-    let cases: [(Damage, &str); 19] = [
+    let cases: [(Damage, &str); 26] = [
         (|plan| plan.log_degree = 64, "no ring"),
         (|plan| plan.log_degree += 1, "does not suit"),
         (|plan| plan.circuit.moduli[0] += 2, "does not suit"),
@@ -29,6 +60,16 @@ fn each_broken_invariant_is_named() {
         (|plan| plan.circuit.tables[1] = plan.circuit.tables[0].clone(), "share a port"),
         (|plan| plan.circuit.wirings[0] = Wiring::identity(1, Integer(0.5)), "not whole"),
         (|plan| plan.circuit.wirings[0] = Wiring::identity(usize::MAX, Integer(1.0)), "too many"),
+        (
+            |plan| append(plan, Gate::Output { of: plan.outputs[0].components[0] }),
+            "reads an output",
+        ),
+        (|plan| append(plan, divided_by(plan.circuit.moduli[0])), "no inverse"),
+        (|plan| append(plan, divided_by((1 << 53) + 1)), "53 bits"),
+        (|plan| append(plan, key_for_power(1)), "matches no key"),
+        (|plan| append(plan, key_for_power(9)), "lacks its other component"),
+        (|plan| deepen(plan, |of| squares(of, 1)), "128 layers"),
+        (|plan| deepen(plan, |of| Gate::Residue { of, modulus: 0 }), "128 layers"),
         (|plan| plan.inputs[0].width = 4, "matches no input"),
         (|plan| plan.inputs[0].scale = f64::NAN, "bad scale"),
         (|plan| plan.outputs[0].decimals = i32::MIN, "decimal places"),

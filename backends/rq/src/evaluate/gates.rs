@@ -1,7 +1,7 @@
 //! Runs a round's linear, product and output gates under one modulus, a row at a time.
 
 use rayon::prelude::*;
-use vhec_compiler::layered::{Circuit, Gate, ProductTerm, TableId};
+use vhec_compiler::layered::{self, Circuit, Gate, ProductTerm, TableId};
 use vhec_core::field::{Field, PackedField};
 use vhec_core::vectorized;
 
@@ -21,6 +21,16 @@ enum Action<'a> {
     Copy(TableId),
 }
 
+/// The bytes that a gate takes while it runs: a row for each thread, and its wiring.
+pub fn memory(circuit: &Circuit, table: &layered::Table) -> usize {
+    let wirings = match &table.gate {
+        Gate::Linear { terms, .. } => terms.as_slice(),
+        _ => &[],
+    };
+    let wirings = wirings.iter().map(|&(wiring, _)| LinearMap::memory(&circuit.wirings[wiring]));
+    rayon::current_num_threads() * table.width * size_of::<Block>() + wirings.sum::<usize>()
+}
+
 /// `due` names the tables to compute, in order, and whether each is stored in `tables`.
 pub fn run(
     ring: &Ring,
@@ -32,7 +42,7 @@ pub fn run(
         let width = circuit.tables[table].width;
         let action = match &circuit.tables[table].gate {
             Gate::Linear { terms, bias, divisor } => {
-                Action::Linear(LinearMap::new(*ring.prime(), circuit, width, terms, bias, *divisor))
+                Action::Linear(LinearMap::new(*ring.prime(), circuit, terms, bias, *divisor))
             }
             Gate::Product(terms) => Action::Product(terms),
             Gate::Output { of } => Action::Copy(*of),

@@ -3,8 +3,10 @@
 use vhec_compiler::layered::{Circuit, Gate, TableId};
 use vhec_core::gkr;
 
+use super::gates;
+
 pub struct Schedule {
-    /// The most residues on a path to each table. A round starts with its residues.
+    /// Each table's round, which starts with its residues.
     pub round: Vec<usize>,
     /// For each table and each modulus it exists under, the last round that reads it.
     last_read: Vec<Vec<usize>>,
@@ -14,23 +16,20 @@ const BY_THE_PROVER: usize = usize::MAX;
 
 impl Schedule {
     pub fn new(circuit: &Circuit) -> Self {
-        let mut schedule = Self { round: Vec::new(), last_read: Vec::new() };
-        for (table, is_proved) in circuit.tables.iter().zip(gkr::tables_read(circuit)) {
-            let (reads, moduli, delay) = match table.gate {
-                Gate::Residue { of, modulus } => (vec![of], modulus..modulus + 1, 1),
-                Gate::Output { of } => (vec![of], 0..table.moduli, 0),
-                ref gate => (gate.operands(), 0..table.moduli, 0),
+        let (round, mut last_read) = (circuit.rounds(), Vec::<Vec<usize>>::new());
+        let tables = circuit.tables.iter().zip(gkr::tables_read(circuit));
+        for ((table, is_proved), &round) in tables.zip(&round) {
+            let (reads, moduli) = match table.gate {
+                Gate::Residue { of, modulus } => (vec![of], modulus..modulus + 1),
+                Gate::Output { of } => (vec![of], 0..table.moduli),
+                ref gate => (gate.operands(), 0..table.moduli),
             };
-            let round = reads.iter().map(|&id| schedule.round[id]).max().unwrap_or(0) + delay;
             for id in reads {
-                for last in &mut schedule.last_read[id][moduli.clone()] {
-                    *last = round.max(*last);
-                }
+                last_read[id][moduli.clone()].iter_mut().for_each(|last| *last = round.max(*last));
             }
-            schedule.round.push(round);
-            schedule.last_read.push(vec![if is_proved { BY_THE_PROVER } else { 0 }; table.moduli]);
+            last_read.push(vec![if is_proved { BY_THE_PROVER } else { 0 }; table.moduli]);
         }
-        schedule
+        Self { round, last_read }
     }
 
     pub fn rounds(&self) -> usize {
@@ -46,8 +45,8 @@ impl Schedule {
         self.outlives(table, modulus, self.round[table])
     }
 
-    /// The most polynomials, each under one modulus, that are in memory at once.
-    pub fn peak_polynomials(&self, circuit: &Circuit) -> usize {
+    /// The most bytes that evaluating in a ring of `degree` holds at once.
+    pub fn peak_memory(&self, circuit: &Circuit, degree: usize) -> usize {
         let during = |round: usize| {
             let made = circuit.tables.iter().enumerate().filter(|&(id, _)| self.round[id] <= round);
             let held = made.map(|(id, table)| {
@@ -56,7 +55,10 @@ impl Schedule {
                     (is_given || self.is_stored(id, modulus))
                         && self.last_read[id][modulus] >= round
                 };
-                table.width * (0..table.moduli).filter(is_held).count()
+                let polynomials = table.width * (0..table.moduli).filter(is_held).count();
+                let running =
+                    if self.round[id] == round { gates::memory(circuit, table) } else { 0 };
+                polynomials * degree * size_of::<f64>() + running
             });
             held.sum::<usize>()
         };
