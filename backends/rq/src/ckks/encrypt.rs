@@ -20,19 +20,21 @@ impl Rq {
     /// Encrypts `rows`, each the circuit's inputs flattened in order and within their ranges, and
     /// adds the evaluation keys.
     pub fn encrypt(&self, secret: &SecretKey, rows: &[f64]) -> Result<Vec<u8>, Malformed> {
-        let mut seed = Digest::default();
+        let mut randomness = Digest::default();
         let failed = |error| Malformed(format!("the system gave no randomness: {error}"));
-        getrandom::fill(&mut seed).map_err(failed)?;
-        self.encrypt_with_seed(secret, rows, &seed)
+        getrandom::fill(&mut randomness).map_err(failed)?;
+        self.encrypt_with(secret, rows, &randomness)
     }
 
-    /// The seed is public, and must never be used twice.
-    pub(crate) fn encrypt_with_seed(
+    pub(crate) fn encrypt_with(
         &self,
         secret: &SecretKey,
         rows: &[f64],
-        seed: &Digest,
+        randomness: &Digest,
     ) -> Result<Vec<u8>, Malformed> {
+        // Randomness can repeat, as in a restored virtual machine. Other rows still get other masks.
+        let digest = Zeroizing::new(Digest::from(blake3::hash(bytemuck::cast_slice(rows))));
+        let seed = &*secret.derive("vhec rq 1 request seed", &[&self.key, randomness, &digest]);
         let width = self.plan.filler.len();
         if width == 0 || !rows.len().is_multiple_of(width) {
             return Err(Malformed(format!("{} numbers are not rows of {width}", rows.len())));

@@ -41,11 +41,11 @@ impl<'a> Link<'a> {
         &mut self,
         tape: &mut VerifierTape<'_>,
         ring: &Ring,
-        claim: gkr::Claim<Slot>,
+        mut claim: gkr::Claim<Slot>,
     ) -> Result<(), Rejected> {
         let (field, layout) = (&ring.field, self.layout);
         let coefficients = ring.coefficient_weights(&claim.point);
-        let (weights, offset) = plane_weights(layout, field, &claim);
+        let (weights, offset) = plane_weights(layout, field, &mut claim);
         let offset = field.mul(offset, field.sum(field.unpack_all(&coefficients)));
         let planes = Weight::One { variables: variables_for(weights.len()) };
         let last = sumcheck::verify(field, tape, planes, field.add(claim.value, offset))?;
@@ -56,7 +56,8 @@ impl<'a> Link<'a> {
         let rows = dots.chunks(DOTS_PER_ROW).take(layout.checked / layout.link_length);
         let rows: Vec<_> = rows.map(|dots| cells::recombine(&field.prime, dots)).collect();
         let sum = field.mul(evaluate(field, &weights, &last.point), evaluate(field, &rows, top));
-        require(sum == last.value, "the evaluation does not match the request and the witness")?;
+        let is_settled = claim.weights.is_empty() && sum == last.value;
+        require(is_settled, "the evaluation does not match the request and the witness")?;
         self.limbs.extend(limbs);
         self.dots.push(dots);
         Ok(())
@@ -66,12 +67,12 @@ impl<'a> Link<'a> {
         &mut self,
         tape: &mut ProverTape,
         ring: &Ring,
-        claim: gkr::Claim<Slot>,
+        mut claim: gkr::Claim<Slot>,
         cells: &[C],
     ) {
         let (field, layout) = (&ring.field, self.layout);
         let coefficients = ring.coefficient_weights(&claim.point);
-        let (weights, _) = plane_weights(layout, field, &claim);
+        let (weights, _) = plane_weights(layout, field, &mut claim);
         let planes = cells::weigh_rows(field, &cells[..layout.checked], &coefficients);
         let sum = field.dot(&weights, &planes);
         let (point, _) = sumcheck::prove_inner_product(field, tape, [&weights, &planes], sum);
@@ -107,16 +108,17 @@ pub fn row_variables(layout: &Layout) -> usize {
     layout.matrix.variables() - layout.link_length.ilog2() as usize
 }
 
-/// Each checked plane's weight, and the weight of what centring subtracts from all coefficients.
+/// Takes the residues' weights out of a claim. Gives each checked plane's weight, and the weight of
+/// what centring subtracts from all coefficients.
 fn plane_weights(
     layout: &Layout,
     field: &SlotField,
-    claim: &gkr::Claim<Slot>,
+    claim: &mut gkr::Claim<Slot>,
 ) -> (Vec<Slot>, Slot) {
     let (mut planes, mut offset) =
         (vec![SlotField::ZERO; layout.checked_planes()], SlotField::ZERO);
     for residue in &layout.residues {
-        let Some(wires) = claim.weights.get(&residue.table) else { continue };
+        let Some(wires) = claim.weights.remove(&residue.table) else { continue };
         let digits = residue.digits.weights.map(|weight| field.number(weight));
         let weights = wires.iter().flat_map(|&wire| digits.map(|digit| field.mul(wire, digit)));
         planes[residue.planes.clone()].iter_mut().zip(weights).for_each(|(to, from)| *to = from);
