@@ -44,6 +44,7 @@ pub trait Challenger {
     }
 }
 
+#[derive(Clone)]
 struct Sponge(Hasher);
 
 impl Sponge {
@@ -79,6 +80,7 @@ fn shows_work(digest: &Digest, bits: u32) -> bool {
     u64::from_le(words).trailing_zeros() >= bits
 }
 
+#[derive(Clone)]
 pub struct ProverTape {
     sponge: Sponge,
     proof: Vec<u8>,

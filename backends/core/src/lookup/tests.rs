@@ -127,3 +127,11 @@ fn a_zero_denominator_is_rejected() {
     proof[8 * 9..8 * 10].fill(0);
     assert_eq!(instance.verify(&proof), Err(Rejected("the lookup divides by zero")));
 }
+
+#[test]
+fn a_shift_without_its_work_is_rejected() {
+    let mut instance = Instance::new();
+    let proof = instance.proof();
+    instance.shape.grinding = 20;
+    assert_eq!(instance.verify(&proof), Err(Rejected("a proof of work is wrong")));
+}

@@ -2,10 +2,10 @@
 
 use rand::RngExt;
 use vhec_core::Rejected;
-use vhec_core::field::{Field, PackedField};
+use vhec_core::field::Field;
 use vhec_core::multilinear::{Evaluation, evaluate};
 use vhec_core::sumcheck::Workspace;
-use vhec_core::transcript::{ProverTape, Statement, VerifierTape};
+use vhec_core::transcript::{Challenger, ProverTape, Statement, VerifierTape};
 
 use super::*;
 use crate::arithmetic::tests::seeded;
@@ -71,12 +71,14 @@ enum Switch {
     Claims,
 }
 
-/// The claims are true of a matrix that differs from the committed one in one cell. What lies
-/// between the commitment and the switch is made from the committed one, and the rest from the other.
+/// The claims are true of a matrix that differs from the committed one by `1 − X^(columns/2)`, so the
+/// first quarter of the positions shows nothing. What lies between the commitment and the switch is
+/// made from the committed matrix, and the rest from the other.
 fn open_other_matrix(shape: Shape, switch: Switch) -> Result<(), Rejected> {
     let (real, workspace) = (random_cells(5, shape.cells()), &mut Workspace::default());
     let mut other = real.clone();
-    other[0] ^= 1;
+    other[0] += 1;
+    other[shape.columns() / 2] -= 1;
     let mut tape = ProverTape::new(&STATEMENT);
     let mut committed = Committed::new(&mut tape, shape, &real);
     if switch == Switch::Codewords {
@@ -86,22 +88,19 @@ fn open_other_matrix(shape: Shape, switch: Switch) -> Result<(), Rejected> {
     let (point, rows) =
         committed.move_to_common_point(&mut tape, claims_on(shape, &other), workspace);
 
-    committed.cells = if switch <= Switch::FirstFold { &other } else { &real };
-    let (mut combined, claim) = committed.combine(&mut tape, point, &rows);
-    // To switch later, move the constant coefficient until the claim is true.
-    let field = challenge_field();
-    let gap = field.sub(claim.value, evaluate(&field, &field.unpack_all(&combined), &claim.point));
-    let shift = field.mul(gap, field.inverse(evaluate(&field, &[[1, 0, 0]], &claim.point)));
-    let original = combined[0];
-    if switch <= Switch::SecondFold {
-        let mut first = field.unpack(&original);
-        first[0] = field.add(first[0], shift);
-        combined[0] = field.pack(first);
-    }
+    committed.cells = if switch <= Switch::SecondFold { &other } else { &real };
+    let mut peek = tape.clone();
+    peek.grind(shape.grinding(0));
+    let factor = peek.challenge(&challenge_field());
+    let (combined, claim) = committed.combine(&mut tape, point, &rows);
+    // The first row's factor is the difference that the two matrices make to the combined row.
     let honest_first_fold = |fold, parts: &mut [f64]| {
-        if fold == 1 && switch > Switch::FirstFold {
-            let length = parts.len() / Shape::FOLD_ROWS;
-            (0..3).for_each(|t| parts[t * length] = original[t].0[0]);
+        if fold == 1 && switch == Switch::SecondFold {
+            for (row, factor) in parts.chunks_mut(shape.columns() >> Shape::FOLD).zip(factor) {
+                let shifted = |value: f64, by| PRIME.centred(PRIME.add(PRIME.canonical(value), by));
+                row[0] = shifted(row[0], PRIME.sub(0, factor));
+                row[row.len() / 2] = shifted(row[row.len() / 2], factor);
+            }
         }
     };
     let folds = committed.fold(&mut tape, &combined, claim, workspace, honest_first_fold);
@@ -124,4 +123,27 @@ fn a_switch_to_another_matrix_is_caught_wherever_it_is_made() {
     let one_fold = Shape { rows: 3, column_variables: 13 };
     let check = "the last fold of the witness is no codeword";
     assert_eq!(open_other_matrix(one_fold, Switch::SecondFold), Err(Rejected(check)));
+}
+
+#[test]
+fn each_proof_of_work_is_checked() {
+    let shape = Shape { rows: 2, column_variables: 12 };
+    let (cells, mut tape) = (random_cells(5, shape.cells()), ProverTape::new(&STATEMENT));
+    let committed = Committed::new(&mut tape, shape, &cells);
+    committed.open(&mut tape, claims_on(shape, &cells), &mut Workspace::default());
+    let proof = tape.finish();
+
+    let (root, element, nonce) = (32, 18, 8);
+    let before_combining = root + (2 * 12 + 2) * element;
+    let before_folding = before_combining + nonce + root + 2 * element;
+    let before_queries = before_folding + nonce + 3 * (2 * element + nonce) + 256 * element;
+    for at in [before_combining, before_folding, before_queries] {
+        // The prover sends the smallest nonce that works, so zero works only if it was sent.
+        let mut proof = proof.clone();
+        proof[at..at + nonce].fill(0);
+        let mut tape = VerifierTape::new(&STATEMENT, &proof);
+        let verdict =
+            Commitment::read(&mut tape, shape).unwrap().verify(&mut tape, claims_on(shape, &cells));
+        assert_eq!(verdict, Err(Rejected("a proof of work is wrong")));
+    }
 }

@@ -74,6 +74,11 @@ impl Job {
         [residues[0].table, residues[residues.len() - 1].table]
     }
 
+    fn counted(&self, mut cells: Vec<u32>) -> Vec<u32> {
+        range::count(self.layout(), &mut cells);
+        cells
+    }
+
     /// Proves with its own cells for the commitment, the link and the range proof.
     fn verdict_on_cells(
         &self,
@@ -82,19 +87,15 @@ impl Job {
         table: range::Table,
     ) -> Result<(), &'static str> {
         let (layout, workspace) = (self.layout(), &mut Workspace::default());
-        let [committed, linked, checked] = cells.map(|cells| {
-            let mut cells = cells.to_vec();
-            range::count(layout, &mut cells);
-            cells
-        });
+        let [committed, linked, checked] = cells;
         self.verdict_on_proof(witness, |tape, witness| {
-            let commitment = Committed::new(tape, layout.matrix, &committed);
+            let commitment = Committed::new(tape, layout.matrix, committed);
             let mut link = Link::new(layout);
             prove_circuit(&self.rq, tape, witness.tables, workspace, |tape, modulus, claim| {
-                link.prove(tape, &self.rq.rings[modulus], claim, &linked);
+                link.prove(tape, &self.rq.rings[modulus], claim, linked);
             });
             let linked = link.finish(tape);
-            let mut claims = range::prove(tape, layout, &checked, table, workspace);
+            let mut claims = range::prove(tape, layout, checked, table, workspace);
             claims.push(linked);
             commitment.open(tape, claims, workspace);
         })
@@ -114,7 +115,7 @@ fn add_the_modulus(residue: &Residue, value: &mut f64, [low, middle, high]: [&mu
 fn the_harness_accepts_an_honest_prover() {
     let job = eager();
     assert_eq!(job.verdict_on(job.with_advice(job.residues()[0], |_, _, _| ())), Ok(()));
-    let cells = job.witness().cells;
+    let cells = job.counted(job.witness().cells);
     assert_eq!(job.verdict_on_cells(job.witness(), [&cells; 3], |entry| entry), Ok(()));
 }
 
@@ -170,11 +171,11 @@ fn junk_in_the_padding() {
 #[test]
 fn a_table_with_a_row_for_the_bad_digit() {
     let job = eager();
-    let (mut witness, checked) = (job.witness(), job.layout().checked);
+    let (witness, checked) = (job.witness(), job.layout().checked);
     // All cells that were 7 become 65543, and so does the table's entry 7.
-    let mut cells = witness.cells.clone();
+    let honest = job.counted(witness.cells.clone());
+    let mut cells = honest.clone();
     cells[..checked].iter_mut().filter(|cell| **cell == 7).for_each(|cell| *cell += 65_536);
-    let honest = std::mem::take(&mut witness.cells);
     let table = |entry| if entry == 7 { 65_543 } else { entry };
     let verdict = job.verdict_on_cells(witness, [&cells, &honest, &cells], table);
     assert_eq!(verdict, Err("the lookup used another table"));
@@ -186,10 +187,23 @@ fn a_table_with_a_row_for_the_bad_digit() {
 fn other_digits_for_the_link_than_for_the_range_proof() {
     let job = eager();
     let witness = || job.with_advice(job.residues()[1], add_the_modulus);
-    let (false_cells, honest) = (witness().cells, job.witness().cells);
+    let (false_cells, honest) = (job.counted(witness().cells), job.counted(job.witness().cells));
     for committed in [&false_cells, &honest] {
         let cells = [committed, &false_cells, &honest].map(Vec::as_slice);
         assert_eq!(job.verdict_on_cells(witness(), cells, |entry| entry), Err(OPENING));
+    }
+}
+
+/// Each of these breaks one of the range proof's claims on the commitment, and nothing else.
+#[test]
+fn a_range_proof_of_other_cells_or_other_counts() {
+    let job = eager();
+    let (uncounted, honest) = (job.witness().cells, job.counted(job.witness().cells));
+    let mut swapped = honest.clone();
+    swapped.swap(0, 1);
+    for (committed, checked) in [(&honest, &swapped), (&uncounted, &honest)] {
+        let cells = [committed, committed, checked].map(Vec::as_slice);
+        assert_eq!(job.verdict_on_cells(job.witness(), cells, |entry| entry), Err(OPENING));
     }
 }
 

@@ -33,8 +33,11 @@ fn an_overflow_shows_in_the_canary() {
 fn no_two_ciphertexts_share_their_mask() {
     let job = Job::network(Schedule::Eager, 4097);
     let another = job.rq.encrypt(&job.secret, &job.rows).unwrap();
+    let same_randomness = Job::network(Schedule::Eager, 2).request;
     let mut masks = Vec::new();
-    for (bytes, batch) in [(&job.request, 0), (&job.request, 1), (&another, 0)] {
+    for (bytes, batch) in
+        [(&job.request, 0), (&job.request, 1), (&another, 0), (&same_randomness, 0)]
+    {
         let request = Request::parse(&job.rq.request, bytes).unwrap();
         for tables in public_tables(&job.rq, &request, batch).unwrap() {
             for (table, shape) in tables.iter().zip(&job.rq.plan.circuit.tables) {

@@ -1,6 +1,6 @@
 use rand::RngExt;
 use vhec_compiler::layered::{
-    Circuit, Gate, Integer, Port, ProductTerm, SparseEntry, Table as Shape, Wiring,
+    Circuit, Gate, Integer, MAX_LAYERS, Port, ProductTerm, SparseEntry, Table as Shape, Wiring,
 };
 
 use super::*;
@@ -56,11 +56,20 @@ fn every_gate(moduli: Vec<u64>) -> Circuit {
         Gate::Residue { of: 2, modulus: 0 },
         Gate::Product(vec![ProductTerm { factor: 2, left: 3, right: 0 }]),
         Gate::Residue { of: 4, modulus: 1 },
-        Gate::Linear { terms: vec![(0, 5), (0, 2)], bias: Vec::new(), divisor: 12_345 },
+        Gate::Linear { terms: vec![(0, 5), (1, 2), (2, 4)], bias: Vec::new(), divisor: 12_345 },
         Gate::Output { of: 6 },
     ];
     let tables = gates.into_iter().map(|gate| Shape { width: 2, moduli: 2, gate }).collect();
-    Circuit { moduli, wirings: vec![Wiring::Sparse((0..300).map(entry).collect())], tables }
+    let repeated = |outer, inner| Wiring::Matrix {
+        outer,
+        rows: 1,
+        columns: 1,
+        inner,
+        entries: vec![Integer(-3.0)],
+    };
+    let wirings =
+        vec![Wiring::Sparse((0..300).map(entry).collect()), repeated(2, 1), repeated(1, 2)];
+    Circuit { moduli, wirings, tables }
 }
 
 #[test]
@@ -89,4 +98,21 @@ fn evaluation_agrees_with_the_schoolbook_interpreter() {
     assert!(
         elements(&evaluate::<u16>(&rq, public.clone(), &honest_advice).tables, 7) == expected[7]
     );
+}
+
+#[test]
+fn the_deepest_plan_on_the_smallest_modulus_keeps_128_bits() {
+    let job =
+        Job::new("circuit c(secret x: real in 0..1) -> real { x }", Schedule::Default, vec![0.0]);
+    let mut plan = job.rq.plan;
+    let smallest = (513..).step_by(2).map(|odd| 65_535 * 2048 * odd + 1).find(|&modulus| {
+        plan.circuit.moduli = vec![modulus];
+        plan.validate().is_ok()
+    });
+    assert!(smallest.is_some());
+    for last in (0..1).chain(plan.circuit.tables.len()..).take(MAX_LAYERS) {
+        let gate = Gate::Product(vec![ProductTerm { factor: 1, left: last, right: last }]);
+        plan.circuit.tables.push(Shape { width: 1, moduli: 1, gate });
+    }
+    assert!(Rq::new(plan, [1; 32]).unwrap().security().bits() >= 128.0);
 }

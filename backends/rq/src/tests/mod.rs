@@ -43,7 +43,7 @@ impl Job {
     fn of_plan(plan: Plan, rows: Vec<f64>) -> Self {
         let rq = Rq::new(plan, [1; 32]).unwrap();
         let secret = SecretKey::from_bytes(&[2; 32]);
-        let request = rq.encrypt_with_seed(&secret, &rows, &[3; 32]).unwrap();
+        let request = rq.encrypt_with(&secret, &rows, &[3; 32]).unwrap();
         Self { rq, secret, rows, request }
     }
 
