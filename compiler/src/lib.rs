@@ -9,6 +9,8 @@ pub mod limits;
 pub mod loader;
 pub mod passes;
 pub mod ranges;
+pub mod rowwise;
+pub mod simd;
 mod source;
 pub mod syntax;
 pub mod tensor;

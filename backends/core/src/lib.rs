@@ -11,11 +11,12 @@ pub mod gkr;
 pub mod hash;
 pub mod lookup;
 pub mod multilinear;
-pub mod simd;
 pub mod sumcheck;
 #[cfg(test)]
 mod testing;
 pub mod transcript;
+
+pub use vhec_compiler::{outlined, simd, vectorized};
 
 pub use backend::{
     Backend, Estimate, Malformed, Progress, Proved, Rejected, Security, VerifyError, require,
