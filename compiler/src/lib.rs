@@ -8,6 +8,7 @@ pub mod layered;
 pub mod limits;
 pub mod loader;
 pub mod passes;
+pub mod quantise;
 pub mod ranges;
 pub mod rowwise;
 pub mod simd;
