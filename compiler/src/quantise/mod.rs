@@ -4,8 +4,9 @@ mod codec;
 
 pub use codec::{Codec, InputScale, Logits, Scale};
 
-use crate::Span;
-use crate::rowwise::{IntegerProgram, Parameters, Table};
+use crate::ir::Signature;
+use crate::rowwise::{IntegerProgram, Parameters, RealProgram, Table};
+use crate::{Diagnostic, Span};
 
 /// Changes whenever the same circuit may give other integers.
 pub const VERSION: u32 = 1;
@@ -29,4 +30,19 @@ pub enum Calibration {
     Rows(Table<f64>),
     /// Sequences of ids. Those longer than the circuit's capacity are cut into pieces.
     Tokens(Vec<Vec<u32>>),
+}
+
+/// Hears the name of a stage, and the share of it that is done.
+pub type Progress<'a> = &'a (dyn Fn(&str, f64) + Sync);
+
+/// `spans` has an entry for each node. A circuit over tokens needs no `calibration`.
+pub fn quantise(
+    _program: &RealProgram,
+    _parameters: &Parameters<f64>,
+    spans: &[Span],
+    _signature: &Signature,
+    _calibration: Option<&Calibration>,
+    _progress: Progress<'_>,
+) -> Result<Quantised, Diagnostic> {
+    Err(Diagnostic::new(&spans[0], "quantisation is not available yet"))
 }
