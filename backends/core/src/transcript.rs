@@ -91,8 +91,13 @@ impl ProverTape {
         Self { sponge: Sponge::new(statement), proof: Vec::new() }
     }
 
-    pub fn write_bytes(&mut self, bytes: &[u8]) {
+    /// Hashes bytes that the verifier already has, without sending them.
+    pub fn absorb(&mut self, bytes: &[u8]) {
         self.sponge.0.update(bytes);
+    }
+
+    pub fn write_bytes(&mut self, bytes: &[u8]) {
+        self.absorb(bytes);
         self.proof.extend_from_slice(bytes);
     }
 
@@ -142,9 +147,14 @@ impl<'a> VerifierTape<'a> {
         Self { sponge: Sponge::new(statement), unread: proof }
     }
 
-    fn read_slice(&mut self, length: usize) -> Result<&'a [u8], Rejected> {
-        let bytes = self.unread.split_off(..length).ok_or(Self::CUT_SHORT)?;
+    /// Hashes bytes that are no part of the proof, as [`ProverTape::absorb`] did.
+    pub fn absorb(&mut self, bytes: &[u8]) {
         self.sponge.0.update(bytes);
+    }
+
+    pub fn read_slice(&mut self, length: usize) -> Result<&'a [u8], Rejected> {
+        let bytes = self.unread.split_off(..length).ok_or(Self::CUT_SHORT)?;
+        self.absorb(bytes);
         Ok(bytes)
     }
 

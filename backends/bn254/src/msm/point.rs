@@ -1,0 +1,83 @@
+//! Affine points in memory and in registers.
+
+use ark_bn254::{FqConfig, G1Affine};
+use fearless_simd::prelude::*;
+use vhec_core::field::LANES;
+use vhec_core::simd::Simd;
+
+use crate::field::limbs::{from_limbs, join, split, to_limbs};
+use crate::field::words::{Words, transpose};
+
+/// One coordinate of eight points.
+pub type Coordinates<S> = crate::field::montgomery::Residues<S, FqConfig>;
+
+/// Any point but the identity, in one cache line. Its coordinates are joined limbs below `3 p`.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct Point([u64; 8]);
+
+impl Point {
+    pub fn new(point: &G1Affine) -> Self {
+        Self(bytemuck::cast([point.x, point.y].map(|coordinate| join!(to_limbs(coordinate)))))
+    }
+
+    pub fn affine(&self) -> G1Affine {
+        let coordinates: [[u64; 4]; 2] = bytemuck::cast(self.0);
+        let [x, y] = coordinates.map(|words| from_limbs(split!(words)));
+        G1Affine::new_unchecked(x, y)
+    }
+
+    #[inline(always)]
+    pub fn load<S: Simd>(simd: S, points: &[Self; LANES]) -> [Coordinates<S>; 2] {
+        let mut rows = [Words::splat(simd, 0); LANES];
+        for (row, point) in rows.iter_mut().zip(points) {
+            *row = Words::load_array(simd, point.0);
+        }
+        let [x0, x1, x2, x3, y0, y1, y2, y3] = transpose(rows);
+        [Coordinates::new(split!([x0, x1, x2, x3])), Coordinates::new(split!([y0, y1, y2, y3]))]
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>([x, y]: [Coordinates<S>; 2]) -> [Self; LANES] {
+        let ([x0, x1, x2, x3], [y0, y1, y2, y3]) = (join!(x.0), join!(y.0));
+        let mut points = [Self([0; 8]); LANES];
+        for (point, row) in points.iter_mut().zip(&transpose([x0, x1, x2, x3, y0, y1, y2, y3])) {
+            point.0 = row.to_array();
+        }
+        points
+    }
+}
+
+/// Names a base or an earlier sum, or the negative of one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Handle(u32);
+
+impl Handle {
+    pub const NONE: Self = Self(u32::MAX);
+
+    #[inline(always)]
+    pub fn base(index: usize, is_negative: bool) -> Self {
+        Self((index as u32) << 2 | u32::from(is_negative))
+    }
+
+    #[inline(always)]
+    pub fn sum(index: usize, is_negative: bool) -> Self {
+        Self(Self::base(index, is_negative).0 | 2)
+    }
+
+    #[inline(always)]
+    pub fn is_negative(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    /// The point, without the sign.
+    #[inline(always)]
+    pub fn find<'a>(self, bases_and_sums: &[&'a [Point]; 2]) -> &'a Point {
+        &bases_and_sums[(self.0 >> 1 & 1) as usize][(self.0 >> 2) as usize]
+    }
+
+    pub fn affine(self, bases_and_sums: &[&[Point]; 2]) -> G1Affine {
+        let point = self.find(bases_and_sums).affine();
+        if self.is_negative() { -point } else { point }
+    }
+}
