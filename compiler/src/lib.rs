@@ -23,8 +23,17 @@ pub use source::{Source, Span};
 /// The optimised program of the circuit in `source`.
 pub fn compile(source: &Source, loader: &dyn loader::Loader) -> Result<ir::Program, Diagnostic> {
     let program = passes::optimise(&elaborate(source, loader)?)?;
-    // An assumption that can never hold is an error in the source, whatever is done with it next.
-    if program.nodes().any(|(_, node)| matches!(node.op, ir::Op::Assume(_))) {
+    if program.signature.tokens.is_some() {
+        return Ok(program);
+    }
+    for (_, node) in program.nodes() {
+        if let ir::Op::Constant(constant) = &node.op {
+            constant.read(&node.span)?;
+        }
+    }
+    // An assumption that can never hold, or a divisor that may be zero, is an error in the source,
+    // whatever is done with it next.
+    if program.nodes().any(|(_, node)| ranges::needs_check(&node.op)) {
         ranges::Ranges::derive(&program)?;
     }
     Ok(program)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::source::Source;
-use crate::tensor::Tensor;
+use crate::tensor::{Stored, Tensor};
 
 /// An error is the cause, in words; the compiler adds the place.
 pub trait Loader {
@@ -27,8 +27,10 @@ pub type Weights = BTreeMap<String, Entry>;
 pub enum Entry {
     /// A number is a scalar tensor.
     Tensor(Tensor),
-    /// Decoded at most once, and only if the program reads it.
-    Deferred(Arc<dyn Fn() -> Result<Tensor, String> + Send + Sync>),
+    /// Read only as far as the program needs it.
+    Stored(Arc<dyn Stored>),
+    /// An error, with this cause, if the program reads it.
+    Unreadable(String),
     Bool(bool),
     Text(String),
 }

@@ -7,7 +7,6 @@ use vhec_compiler::Source;
 use vhec_compiler::ckks::{self, Planned, Schedule, Summary};
 use vhec_compiler::ir::{Interpreter, Op, Program, Signature};
 
-use crate::container::{Digest, encode};
 use crate::{CircuitKey, Error, FileLoader, Request, Result, Rows, counted, memory};
 
 pub struct Circuit {
@@ -89,7 +88,7 @@ impl Circuit {
 
     pub fn setup_with_summary(&self, schedule: Schedule) -> Result<(CircuitKey, Summary)> {
         let Planned { plan, summary, .. } = self.plan(schedule)?;
-        Ok((CircuitKey::new(self.digest(), self.signature().clone(), schedule, plan)?, summary))
+        Ok((CircuitKey::new(self.program.digest(), self.signature().clone(), schedule, plan)?, summary))
     }
 
     /// The key that a request was made with, if it is a key of this circuit.
@@ -102,30 +101,5 @@ impl Circuit {
             ));
         }
         Ok(key)
-    }
-
-    /// Covers every operation and constant, so it changes with an edit that the plan rounds away.
-    /// It leaves out comments, file names and the names of variables.
-    fn digest(&self) -> Digest {
-        let mut hasher = blake3::Hasher::new_derive_key("vhec program digest 1");
-        for (id, node) in self.program.nodes() {
-            let op = match &node.op {
-                Op::Input(index) => encode(&("input", index)),
-                Op::Constant(constant) => encode(&("constant", constant.tensor.values())),
-                Op::Add => encode(&"add"),
-                Op::Sub => encode(&"sub"),
-                Op::Mul => encode(&"mul"),
-                Op::MatMul => encode(&"matmul"),
-                Op::Sum { axis } => encode(&("sum", axis)),
-                Op::Assume(bounds) => encode(&("assume", bounds)),
-                Op::View(strides) => encode(&("view", strides)),
-                Op::Reshape => encode(&"reshape"),
-                Op::Concat { axis } => encode(&("concat", axis)),
-            };
-            let operands: Vec<_> = self.program.operands(id).iter().map(|id| id.index()).collect();
-            hasher.update(&op).update(&encode(&(&node.shape, operands)));
-        }
-        let outputs: Vec<_> = self.program.outputs.iter().map(|id| id.index()).collect();
-        hasher.update(&encode(&("return", outputs))).finalize().into()
     }
 }

@@ -68,10 +68,8 @@ impl Loader for FileLoader {
 
     fn weights(&self, importer: &str, path: &str) -> Result<Weights, String> {
         let file = self.beside(importer, path);
-        if path.starts_with("hf:") || file.is_dir() {
-            return Err("this build reads weights only from a single .safetensors file".to_owned());
-        }
-        self.remember(&file);
-        weights::parse(files::read(&file).map_err(|error| error.to_string())?)
+        let (weights, files) = weights::read(&file)?;
+        files.iter().for_each(|file| drop(self.remember(file)));
+        Ok(weights)
     }
 }

@@ -1,62 +1,151 @@
-//! Reads a safetensors file. A tensor is converted to f64 only when the circuit reads it.
+//! Reads weights: a safetensors file, or a model's folder with its `config.json`. Files are mapped,
+//! and a tensor's bytes are touched only when something asks for its values.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
+use bytemuck::Pod;
 use half::{bf16, f16};
-use safetensors::tensor::TensorInfo;
 use safetensors::{Dtype, SafeTensors};
+use serde_json::Value;
 use vhec_compiler::loader::{Entry, Weights};
-use vhec_compiler::tensor::{Tensor, size, subscript};
+use vhec_compiler::rowwise::{RealMatrix, Shared};
+use vhec_compiler::tensor::{Stored, Tensor};
 
-use crate::memory;
+use crate::files;
 
-/// An error is the cause in words, as the compiler's loader wants it.
-pub(crate) fn parse(bytes: Vec<u8>) -> Result<Weights, String> {
+const CONFIG_BYTES: u64 = 16 << 20;
+
+/// The weights at `path`, and the files that they come from. An error is the cause in words, as the
+/// compiler's loader wants it.
+pub(crate) fn read(path: &Path) -> Result<(Weights, Vec<PathBuf>), String> {
+    let open = |file: &Path| parse(Arc::new(files::map(file).map_err(|error| error.to_string())?));
+    if !path.is_dir() {
+        return Ok((open(path)?, vec![path.to_owned()]));
+    }
+    let (model, config) = (path.join("model.safetensors"), path.join("config.json"));
+    if !model.exists() {
+        return Err(format!("the folder {} has no model.safetensors", path.display()));
+    }
+    let mut weights = open(&model)?;
+    if !config.exists() {
+        return Ok((weights, vec![model]));
+    }
+    let text = files::read_at_most(&config, CONFIG_BYTES).map_err(|error| error.to_string())?;
+    let tree = serde_json::from_slice(&text)
+        .map_err(|cause| format!("{} is not valid JSON ({cause})", config.display()))?;
+    flatten("config".to_owned(), tree, &mut weights);
+    Ok((weights, vec![model, config]))
+}
+
+fn flatten(path: String, value: Value, weights: &mut Weights) {
+    let mut below = |(key, item): (String, Value)| flatten(format!("{path}.{key}"), item, weights);
+    let entry = match value {
+        Value::Null => return,
+        Value::Object(fields) => return fields.into_iter().for_each(below),
+        Value::Array(items) => {
+            return items.into_iter().enumerate().for_each(|(i, x)| below((i.to_string(), x)));
+        }
+        Value::Bool(value) => Entry::Bool(value),
+        Value::String(text) => Entry::Text(text),
+        Value::Number(number) => Entry::Tensor(Tensor::scalar(number.as_f64().unwrap_or(f64::NAN))),
+    };
+    weights.insert(path, entry);
+}
+
+fn parse(file: Shared<u8>) -> Result<Weights, String> {
+    let bytes = (*file).as_ref();
     if bytes.starts_with(b"version https://git-lfs") {
         return Err("this is a Git LFS pointer; fetch the file with `git lfs pull`".to_owned());
     }
-    let (header_bytes, metadata) = SafeTensors::read_metadata(&bytes)
+    let (header_bytes, metadata) = SafeTensors::read_metadata(bytes)
         .map_err(|cause| format!("not a valid safetensors file ({cause})"))?;
     let data_start = size_of::<u64>() + header_bytes;
-    let bytes = Arc::new(bytes);
-    let entry = |(name, info): (String, &TensorInfo)| {
-        let (bytes, info, label) = (Arc::clone(&bytes), info.clone(), name.clone());
-        let decode = move || {
-            let (start, end) = info.data_offsets;
-            decode(&label, &info, &bytes[data_start + start..data_start + end])
+    let entries = metadata.tensors().into_iter().map(|(name, info)| {
+        let (dtype, (start, end)) = (info.dtype, info.data_offsets);
+        let Some(decode) = decoder(dtype) else {
+            return (name, Entry::Unreadable(format!("it has type {dtype:?}; save it as F32")));
         };
-        (name, Entry::Deferred(Arc::new(decode)))
-    };
-    Ok(metadata.tensors().into_iter().map(entry).collect())
+        let data = Bytes { file: file.clone(), range: data_start + start..data_start + end };
+        let (shape, fingerprint) = (info.shape.clone(), OnceLock::new());
+        (name, Entry::Stored(Arc::new(Mapped { data, shape, dtype, decode, fingerprint })))
+    });
+    Ok(entries.collect())
 }
 
-fn decode(name: &str, info: &TensorInfo, data: &[u8]) -> Result<Tensor, String> {
-    let widened = (size(&info.shape) as u64).saturating_mul(8);
-    memory::require(widened, format_args!("`{name}`")).map_err(|error| error.to_string())?;
-    let values = match info.dtype {
-        Dtype::F64 => widen(data, f64::from_le_bytes),
-        Dtype::F32 => widen(data, |bytes| f32::from_le_bytes(bytes).into()),
-        Dtype::F16 => widen(data, |bytes| f16::from_le_bytes(bytes).into()),
-        Dtype::BF16 => widen(data, |bytes| bf16::from_le_bytes(bytes).into()),
-        Dtype::I64 => widen(data, |bytes| i64::from_le_bytes(bytes) as f64),
-        Dtype::I32 => widen(data, |bytes| i32::from_le_bytes(bytes).into()),
-        Dtype::I16 => widen(data, |bytes| i16::from_le_bytes(bytes).into()),
-        Dtype::I8 => widen(data, |bytes| i8::from_le_bytes(bytes).into()),
-        Dtype::U64 => widen(data, |bytes| u64::from_le_bytes(bytes) as f64),
-        Dtype::U32 => widen(data, |bytes| u32::from_le_bytes(bytes).into()),
-        Dtype::U16 => widen(data, |bytes| u16::from_le_bytes(bytes).into()),
-        Dtype::U8 | Dtype::BOOL => widen(data, |[byte]| byte.into()),
-        other => return Err(format!("`{name}` has type {other:?}; save it as F32")),
-    };
-    if let Some(at) = values.iter().position(|value| !value.is_finite()) {
-        let element = subscript(&info.shape, at);
-        return Err(format!("`{name}{element}` is {}, and weights must be finite", values[at]));
+struct Mapped {
+    data: Bytes,
+    shape: Vec<usize>,
+    dtype: Dtype,
+    decode: Decode,
+    fingerprint: OnceLock<[u8; 32]>,
+}
+
+impl Stored for Mapped {
+    fn shape(&self) -> &[usize] {
+        &self.shape
     }
-    Ok(Tensor::new(info.shape.clone(), values))
+
+    fn read(&self, elements: Range<usize>) -> RealMatrix {
+        let byte = |element| self.data.range.start + element * (self.dtype.bitsize() / 8);
+        let range = byte(elements.start)..byte(elements.end);
+        (self.decode)(Bytes { file: self.data.file.clone(), range })
+    }
+
+    fn fingerprint(&self) -> [u8; 32] {
+        let context = || format!("vhec tensor of {:?}", self.dtype);
+        *self.fingerprint.get_or_init(|| blake3::derive_key(&context(), self.data.as_ref()))
+    }
 }
 
-fn widen<const N: usize>(data: &[u8], value: impl Fn([u8; N]) -> f64) -> Vec<f64> {
-    data.as_chunks().0.iter().copied().map(value).collect()
+/// Part of a file, seen as numbers of any type that it is aligned for.
+struct Bytes {
+    file: Shared<u8>,
+    range: Range<usize>,
+}
+
+impl<T: Pod> AsRef<[T]> for Bytes {
+    fn as_ref(&self) -> &[T] {
+        bytemuck::cast_slice(self.bytes())
+    }
+}
+
+impl Bytes {
+    fn bytes(&self) -> &[u8] {
+        &(*self.file).as_ref()[self.range.clone()]
+    }
+
+    fn convert<T: Pod + Send + Sync, const N: usize>(&self, value: impl Fn([u8; N]) -> T) -> Shared<T> {
+        Arc::new(self.bytes().as_chunks().0.iter().copied().map(value).collect::<Vec<_>>())
+    }
+
+    /// With no copy if the file holds the numbers as memory would.
+    fn native<T: Pod + Send + Sync, const N: usize>(self, value: impl Fn([u8; N]) -> T) -> Shared<T> {
+        let is_aligned = bytemuck::try_cast_slice::<u8, T>(self.bytes()).is_ok();
+        if is_aligned && cfg!(target_endian = "little") { Arc::new(self) } else { self.convert(value) }
+    }
+}
+
+type Decode = fn(Bytes) -> RealMatrix;
+
+fn decoder(dtype: Dtype) -> Option<Decode> {
+    use RealMatrix::{Double, Single};
+    Some(match dtype {
+        Dtype::F64 => |data| Double(data.native(f64::from_le_bytes)),
+        Dtype::F32 => |data| Single(data.native(f32::from_le_bytes)),
+        Dtype::F16 => |data| Single(data.convert(|x| f16::from_le_bytes(x).into())),
+        Dtype::BF16 => |data| Single(data.convert(|x| bf16::from_le_bytes(x).into())),
+        Dtype::I64 => |data| Double(data.convert(|x| i64::from_le_bytes(x) as f64)),
+        Dtype::I32 => |data| Double(data.convert(|x| i32::from_le_bytes(x).into())),
+        Dtype::I16 => |data| Single(data.convert(|x| i16::from_le_bytes(x).into())),
+        Dtype::I8 => |data| Single(data.convert(|x| i8::from_le_bytes(x).into())),
+        Dtype::U64 => |data| Double(data.convert(|x| u64::from_le_bytes(x) as f64)),
+        Dtype::U32 => |data| Double(data.convert(|x| u32::from_le_bytes(x).into())),
+        Dtype::U16 => |data| Single(data.convert(|x| u16::from_le_bytes(x).into())),
+        Dtype::U8 | Dtype::BOOL => |data| Single(data.convert(|[byte]| byte.into())),
+        _ => return None,
+    })
 }
 
 #[cfg(test)]
@@ -65,11 +154,15 @@ mod tests {
 
     use super::*;
 
-    fn pair(dtype: Dtype, data: &[u8]) -> Result<Tensor, String> {
+    fn file(dtype: Dtype, data: &[u8]) -> Vec<u8> {
         let view = TensorView::new(dtype, vec![1, 2], data).unwrap();
-        let weights = parse(safetensors::serialize([("w", view)], None).unwrap())?;
-        let Entry::Deferred(decode) = &weights["w"] else { panic!("decoded before it is read") };
-        decode()
+        safetensors::serialize([("w", view)], None).unwrap()
+    }
+
+    fn stored(file: Vec<u8>) -> Arc<dyn Stored> {
+        let weights = parse(Arc::new(file)).unwrap();
+        let Entry::Stored(stored) = &weights["w"] else { panic!("decoded before it is read") };
+        stored.clone()
     }
 
     #[test]
@@ -85,21 +178,45 @@ mod tests {
             (Dtype::I8, vec![0xfe, 3]),
         ];
         for (dtype, data) in cases {
-            assert_eq!(
-                pair(dtype, &data),
-                Ok(Tensor::new(vec![1, 2], vec![-2.0, 3.0])),
-                "{dtype:?}"
-            );
+            let expected = Tensor::new(vec![1, 2], vec![-2.0, 3.0]);
+            assert_eq!(Tensor::stored(stored(file(dtype, &data))), expected, "{dtype:?}");
         }
-        assert_eq!(pair(Dtype::U8, &[254, 3]).unwrap().values(), [254.0, 3.0]);
+        assert_eq!(Tensor::stored(stored(file(Dtype::U8, &[254, 3]))).values(), [254.0, 3.0]);
     }
 
     #[test]
-    fn a_value_that_is_not_finite_is_named() {
-        let data = [1.0, f32::NAN].map(f32::to_le_bytes).concat();
-        assert_eq!(
-            pair(Dtype::F32, &data).unwrap_err(),
-            "`w[0, 1]` is NaN, and weights must be finite"
-        );
+    fn data_may_start_at_any_byte() {
+        let data = [-2_f32, 3.0].map(f32::to_le_bytes).concat();
+        for padding in 0..4 {
+            let header = r#"{"w":{"dtype":"F32","shape":[2],"data_offsets":[0,8]}}"#;
+            let header = header.to_owned() + &" ".repeat(padding);
+            let length = (header.len() as u64).to_le_bytes();
+            let tensor = stored([&length, header.as_bytes(), &data].concat());
+            let RealMatrix::Single(last) = tensor.read(1..2) else { panic!("widened") };
+            assert_eq!((*last).as_ref(), [3.0]);
+        }
+    }
+
+    #[test]
+    fn a_fingerprint_covers_the_bytes_and_their_type() {
+        let fingerprint = |dtype, data| stored(file(dtype, data)).fingerprint();
+        assert_eq!(fingerprint(Dtype::I8, &[254, 3]), fingerprint(Dtype::I8, &[254, 3]));
+        assert_ne!(fingerprint(Dtype::I8, &[254, 3]), fingerprint(Dtype::I8, &[254, 4]));
+        assert_ne!(fingerprint(Dtype::I8, &[254, 3]), fingerprint(Dtype::U8, &[254, 3]));
+    }
+
+    #[test]
+    fn a_folder_brings_its_config() {
+        let folder = tempfile::tempdir().unwrap();
+        let refusal = || read(folder.path()).err().unwrap();
+        assert!(refusal().ends_with("has no model.safetensors"));
+        let write = |name, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
+        write("model.safetensors", &file(Dtype::U8, &[1, 2]));
+        write("config.json", b"{");
+        assert!(refusal().contains("config.json is not valid JSON"));
+        write("config.json", br#"{"n": 2, "gone": null, "rope": {"on": true, "kinds": ["a"]}}"#);
+        let (weights, files) = read(folder.path()).unwrap();
+        assert!(weights.keys().eq(["config.n", "config.rope.kinds.0", "config.rope.on", "w"]));
+        assert_eq!(files.len(), 2);
     }
 }

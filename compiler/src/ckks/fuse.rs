@@ -91,6 +91,10 @@ impl Fuser<'_> {
                 let cause = "it has too many different matrices in one batch";
                 vec![(map.ok_or_else(|| too_large(&node.span, cause))?, operand)]
             }
+            op => {
+                let message = format!("`{}` is not supported on encrypted values", op.name());
+                return Err(Diagnostic::new(&node.span, message));
+            }
         };
         let mut form = Affine::constant(vec![0.0; node.size()]);
         for (map, operand) in parts {

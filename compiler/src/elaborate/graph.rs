@@ -13,7 +13,7 @@ use crate::tensor::{Shape, Tensor, size};
 pub struct Graph {
     pub program: Program,
     /// By address and shape, so that a loop adds its weights once. The node keeps the data alive.
-    constants: HashMap<(*const f64, Vec<usize>), NodeId>,
+    constants: HashMap<(*const (), Vec<usize>), NodeId>,
     run_time_elements: usize,
     compile_time_elements: usize,
     arithmetic: usize,
@@ -27,10 +27,8 @@ pub struct Builder<'a> {
 
 impl Graph {
     pub fn new(span: Span) -> Self {
-        let (inputs, outputs) = (Vec::new(), Vec::new());
-        let signature = Signature { name: String::new(), inputs, outputs, within: None };
         Self {
-            program: Program::new(signature, span),
+            program: Program::new(Signature::default(), span),
             constants: HashMap::new(),
             run_time_elements: 0,
             compile_time_elements: 0,
@@ -127,7 +125,7 @@ impl Builder<'_> {
             (Op::View(_) | Op::Reshape, [Term::Known(constant)]) => constant.weight.clone(),
             _ => None,
         };
-        let node = Node { op, shape: shape.to_vec(), span: self.span.clone(), name: None };
+        let node = Node { op, shape: shape.to_vec(), span: self.span.clone(), name: None, chunk: 0 };
         Ok(Term::Known(Constant { tensor: node.evaluate(&tensors)?, weight }))
     }
 
@@ -149,7 +147,7 @@ impl Builder<'_> {
             Term::Node(id, _) => return Ok(*id),
             Term::Known(constant) => constant,
         };
-        let key = (constant.tensor.values().as_ptr(), term.shape().to_vec());
+        let key = (constant.tensor.address(), term.shape().to_vec());
         if let Some(&id) = self.graph.constants.get(&key) {
             return Ok(id);
         }
@@ -167,7 +165,7 @@ impl Builder<'_> {
             Op::Assume(_) => program.node(operands[0]).name.clone(),
             _ => None,
         };
-        Ok(program
-            .push(Node { op, shape: shape.to_vec(), span: self.span.clone(), name }, operands))
+        let (span, chunk) = (self.span.clone(), program.cuts.len());
+        Ok(program.push(Node { op, shape: shape.to_vec(), span, name, chunk }, operands))
     }
 }

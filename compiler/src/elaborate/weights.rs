@@ -13,7 +13,7 @@ use crate::ir::Constant;
 use crate::limits;
 use crate::loader::{Entry, Weights};
 use crate::source::Span;
-use crate::tensor::{Shape, subscript};
+use crate::tensor::{Tensor, subscript};
 
 /// The entries whose paths start with one prefix.
 #[derive(Clone)]
@@ -109,20 +109,16 @@ impl File {
             Entry::Bool(value) => return Ok(Value::Bool(*value)),
             Entry::Text(text) => return Ok(Value::Text(text.as_str().into())),
             Entry::Tensor(tensor) => tensor.clone(),
-            Entry::Deferred(decode) => {
-                decode().map_err(|why| error(format!("cannot be read: {why}")))?
-            }
+            Entry::Stored(stored) => Tensor::stored(stored.clone()),
+            Entry::Unreadable(why) => return Err(error(format!("cannot be read: {why}"))),
         };
-        if tensor.shape().len() > limits::RANK || tensor.values().len() > limits::TENSOR_ELEMENTS {
-            let (rank, elements) = (limits::RANK, limits::TENSOR_ELEMENTS);
-            return Err(error(format!(
-                "has the shape {}, which is too large",
-                Shape(tensor.shape())
-            ))
-            .help(format!("a tensor has at most {rank} axes and {elements} elements")));
+        if tensor.shape().len() > limits::RANK {
+            return Err(error(format!("has more than {} axes", limits::RANK)));
         }
-        if let Some(at) = tensor.values().iter().position(|value| !value.is_finite()) {
-            let (value, element) = (tensor.values()[at], subscript(tensor.shape(), at));
+        // A large tensor is checked when it is read.
+        let values = tensor.in_memory().unwrap_or_default();
+        if let Some(at) = values.iter().position(|value| !value.is_finite()) {
+            let (value, element) = (values[at], subscript(tensor.shape(), at));
             return Err(
                 error("is not finite".into()).label(format!("`{name}{element}` is {value}"))
             );

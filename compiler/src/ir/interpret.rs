@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::{Bounds, Node, NodeId, Op, Program, kernels};
 use crate::diagnostic::Diagnostic;
 use crate::ranges::Interval;
+use crate::rowwise::Function;
 use crate::tensor::Number;
 
 #[derive(Clone)]
@@ -74,8 +75,7 @@ impl<'a> Interpreter<'a> {
                 check_assumption(node, bounds, &values)?;
             }
             if !values.iter().all(|value| value.is_finite()) {
-                let message = format!("{} overflows 64-bit floating point", node.subject());
-                return Err(Diagnostic::new(&node.span, message).help("scale the values down"));
+                return Err(not_finite(node));
             }
             if let Some(observed) = &mut self.observed {
                 observed[id.index()] = observed[id.index()].hull(hull(&values));
@@ -95,6 +95,18 @@ impl<'a> Interpreter<'a> {
         };
         (1..).zip(rows).map(run).collect()
     }
+}
+
+fn not_finite(node: &Node) -> Diagnostic {
+    let (problem, help) = match node.op {
+        Op::Div => ("has no finite value", "keep the divisor away from zero"),
+        Op::Function(Function::Sqrt | Function::Log) => {
+            ("has no finite value", "keep the operand above zero")
+        }
+        Op::Softmax { .. } => ("has no value", "the mask must keep an entry of each row"),
+        _ => ("overflows 64-bit floating point", "scale the values down"),
+    };
+    Diagnostic::new(&node.span, format!("{} {problem}", node.subject())).help(help)
 }
 
 fn hull(values: &[f64]) -> Interval {

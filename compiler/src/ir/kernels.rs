@@ -1,20 +1,66 @@
 //! What each operation computes, written once for numbers and for intervals.
 
-use std::ops::{Add, Mul, Sub};
+use std::ops::{Add, Div, Mul, Sub};
 
 use super::Op;
-use crate::tensor::{Tensor, size};
+use crate::layered::Strides;
+use crate::rowwise::Function;
+use crate::tensor::{Axis, Tensor, Walk, size};
 
-pub trait Element: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
+pub trait Element:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
     const ZERO: Self;
 
-    fn square(self) -> Self {
-        self * self
-    }
+    fn exactly(value: f64) -> Self;
+    fn square(self) -> Self;
+    fn apply(self, function: Function) -> Self;
+    fn less(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    fn argmax(lane: &[Self]) -> Self;
+    fn softmax(lane: &[Self], mask: &[Self]) -> Vec<Self>;
+    /// The element of `column` at `index`.
+    fn pick(column: impl Iterator<Item = Self>, index: Self) -> Self;
 }
 
 impl Element for f64 {
     const ZERO: Self = 0.0;
+
+    fn exactly(value: f64) -> Self {
+        value
+    }
+
+    fn square(self) -> Self {
+        self * self
+    }
+
+    fn apply(self, function: Function) -> Self {
+        function.apply(self)
+    }
+
+    fn less(self, other: Self) -> Self {
+        (self < other).into()
+    }
+
+    fn max(self, other: Self) -> Self {
+        f64::max(self, other)
+    }
+
+    fn argmax(lane: &[Self]) -> Self {
+        (0..lane.len()).fold(0, |best, i| if lane[i] > lane[best] { i } else { best }) as f64
+    }
+
+    fn softmax(lane: &[Self], mask: &[Self]) -> Vec<Self> {
+        let kept = || lane.iter().zip(mask).map(|(&x, &keep)| (keep != 0.0).then_some(x));
+        let peak = kept().flatten().fold(f64::NEG_INFINITY, f64::max);
+        let weights: Vec<_> = kept().map(|x| x.map_or(0.0, |x| libm::exp(x - peak))).collect();
+        let total: f64 = weights.iter().sum();
+        weights.iter().map(|weight| weight / total).collect()
+    }
+
+    fn pick(mut column: impl Iterator<Item = Self>, index: Self) -> Self {
+        column.nth(index as usize).unwrap_or(f64::NAN)
+    }
 }
 
 /// A shape, and its elements in row-major order.
@@ -37,7 +83,7 @@ pub fn apply<T: Element>(op: &Op, shape: &[usize], operands: &[Operand<T>]) -> V
         }
         Op::Mul => out.extend(pairs().map(|(&a, &b)| a * b)),
         Op::Assume(_) | Op::Reshape => out.extend_from_slice(first),
-        Op::View(view) => gather(&first[view.offset..], shape, &view.steps, &mut out),
+        Op::View(view) => return walk(shape, view).gather(first),
         Op::MatMul | Op::Sum { .. } if first.is_empty() => out.resize(size(shape), T::ZERO),
         Op::MatMul => {
             let (m, n) = (shape[shape.len() - 2], shape[shape.len() - 1]);
@@ -64,27 +110,61 @@ pub fn apply<T: Element>(op: &Op, shape: &[usize], operands: &[Operand<T>]) -> V
                 }
             }
         }
+        &Op::Function(function) => out.extend(first.iter().map(|x| x.apply(function))),
+        Op::Div => out.extend(pairs().map(|(&a, &b)| a / b)),
+        Op::Less => out.extend(pairs().map(|(&a, &b)| a.less(b))),
+        &Op::Max { axis } => {
+            let lanes = lanes(first_shape, axis).map(|lane| lane.gather(first));
+            out.extend(lanes.filter_map(|lane| lane.into_iter().reduce(T::max)));
+        }
+        &Op::ArgMax { axis } => {
+            out.extend(lanes(first_shape, axis).map(|lane| T::argmax(&lane.gather(first))));
+        }
+        &Op::Softmax { axis } => {
+            out.resize(size(shape), T::ZERO);
+            for lane in lanes(shape, axis) {
+                let all = || vec![T::exactly(1.0); shape[axis]];
+                let mask = operands.get(1).map_or_else(all, |mask| lane.gather(mask.1));
+                let slots = out[lane.offset..].iter_mut().step_by(size(&shape[axis + 1..]));
+                slots.zip(T::softmax(&lane.gather(first), &mask)).for_each(|(slot, x)| *slot = x);
+            }
+        }
+        Op::Gather => {
+            let width = size(&first_shape[1..]);
+            for &index in operands[1].1 {
+                let column = |at: usize| first[at..].iter().step_by(width).copied();
+                out.extend((0..width).map(|at| T::pick(column(at), index)));
+            }
+        }
+        Op::Positions => out.extend((0..first.len()).map(|at| T::exactly(at as f64))),
+        Op::Causal => {
+            let n = first.len();
+            out.extend((0..n * n).map(|at| T::exactly((at % n <= at / n).into())));
+        }
     }
     out
 }
 
 pub fn on_tensors(op: &Op, shape: &[usize], operands: &[&Tensor]) -> Tensor {
-    if *op == Op::Reshape {
-        return operands[0].clone().reshaped(shape.to_vec());
+    match op {
+        Op::Reshape => return operands[0].clone().reshaped(shape.to_vec()),
+        Op::View(view) => return operands[0].view(&walk(shape, view), shape.to_vec()),
+        _ => {}
     }
     let operands: Vec<_> =
         operands.iter().map(|tensor| (tensor.shape(), tensor.values())).collect();
     Tensor::new(shape.to_vec(), apply(op, shape, &operands))
 }
 
-fn gather<T: Copy>(from: &[T], shape: &[usize], steps: &[usize], out: &mut Vec<T>) {
-    match *shape {
-        [] => out.push(from[0]),
-        [length] => out.extend((0..length).map(|i| from[i * steps[0]])),
-        [length, ..] => {
-            (0..length).for_each(|i| gather(&from[i * steps[0]..], &shape[1..], &steps[1..], out));
-        }
-    }
+pub fn walk(shape: &[usize], view: &Strides) -> Walk {
+    Walk::new(view.offset, Axis::zip(shape, &view.steps))
+}
+
+/// The runs along an axis, in the order of the other axes.
+fn lanes(shape: &[usize], axis: usize) -> impl Iterator<Item = Walk> {
+    let (length, step) = (shape[axis], size(&shape[axis + 1..]));
+    let start = move |lane: usize| lane / step * step * length + lane % step;
+    (0..size(shape) / length).map(move |lane| Walk::new(start(lane), [Axis { length, step }]))
 }
 
 fn row_times_matrix<T: Element>(row: &[T], matrix: &[T], columns: usize, out: &mut Vec<T>) {

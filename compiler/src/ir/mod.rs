@@ -2,9 +2,12 @@
 //!
 //! A compiled program has no empty tensor and only finite constants. Each input has one node, used
 //! or not. A node that depends on no input is a constant, or one view that broadcasts a constant.
+//! A program with a secret input has only polynomial operations.
 
+mod digest;
 mod interpret;
 pub(crate) mod kernels;
+mod op;
 mod print;
 mod signature;
 
@@ -15,10 +18,11 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 pub use interpret::Interpreter;
-pub use signature::{Bounds, Input, Output, Signature};
+pub(crate) use op::FUNCTIONS;
+pub use op::{Constant, Op};
+pub use signature::{Bounds, Input, Output, Signature, Tokens};
 
 use crate::diagnostic::Diagnostic;
-use crate::layered::Strides;
 use crate::ranges::{self, Interval};
 use crate::source::Span;
 use crate::tensor::{self, Tensor};
@@ -33,8 +37,19 @@ pub struct Program {
     pub outputs: Vec<NodeId>,
     /// The circuit's name, for errors about the whole of it.
     pub span: Span,
+    pub calibration: Option<CalibrationFile>,
+    /// Each `chunk;` that was passed, in order.
+    pub cuts: Vec<Span>,
     /// An edge runs from an operand to its user, and holds the operand's position.
     graph: DiGraph<Node, u32>,
+}
+
+/// What follows `calibrated`.
+#[derive(Clone, Debug)]
+pub struct CalibrationFile {
+    /// Relative to the folder of the source that `span` lies in.
+    pub path: String,
+    pub span: Span,
 }
 
 #[derive(Clone, Debug)]
@@ -44,47 +59,8 @@ pub struct Node {
     pub span: Span,
     /// The input's name, or that of the variable that this value was computed for.
     pub name: Option<Arc<str>>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Op {
-    /// An index into the signature's inputs.
-    Input(usize),
-    Constant(Constant),
-    /// Element by element, on two operands of the node's shape. So are `Sub` and `Mul`.
-    Add,
-    Sub,
-    Mul,
-    /// `[batch…, m, k] @ [batch…, k, n]`. Both operands have the node's rank, at least 2.
-    MatMul,
-    /// Drops the operand's axis.
-    Sum {
-        axis: usize,
-    },
-    /// The operand itself, promised to lie within bounds.
-    Assume(Bounds),
-    /// `out[i] = in[offset + Σ steps[k] · i[k]]`, with the operand read in row-major order.
-    View(Strides),
-    /// The operand's elements in the same order.
-    Reshape,
-    /// Joins two or more operands of the node's rank.
-    Concat {
-        axis: usize,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Constant {
-    pub tensor: Tensor,
-    /// The weight that the values were taken from, such as `net.fc1.weight`. Slicing and reshaping
-    /// keep it; arithmetic does not.
-    pub weight: Option<Arc<str>>,
-}
-
-impl From<Tensor> for Constant {
-    fn from(tensor: Tensor) -> Self {
-        Self { tensor, weight: None }
-    }
+    /// How many of the program's cuts come before it.
+    pub chunk: usize,
 }
 
 impl Node {
@@ -100,7 +76,7 @@ impl Node {
             ranges::narrow(self, bounds, &points)?;
         }
         if self.op != Op::Reshape {
-            require_finite(tensor.values(), &self.span)?;
+            require_finite(tensor.in_memory().unwrap_or_default(), &self.span)?;
         }
         Ok(tensor)
     }
@@ -133,7 +109,14 @@ pub(crate) fn require_finite(constant: &[f64], span: &Span) -> Result<(), Diagno
 impl Program {
     /// A program with no nodes yet.
     pub fn new(signature: Signature, span: Span) -> Self {
-        Self { signature, outputs: Vec::new(), span, graph: DiGraph::new() }
+        let (outputs, calibration, cuts, graph) = Default::default();
+        Self { signature, outputs, span, calibration, cuts, graph }
+    }
+
+    /// This program less its nodes.
+    pub(crate) fn emptied(&self) -> Self {
+        let (calibration, cuts) = (self.calibration.clone(), self.cuts.clone());
+        Self { calibration, cuts, ..Self::new(self.signature.clone(), self.span.clone()) }
     }
 
     pub fn push(&mut self, node: Node, operands: &[NodeId]) -> NodeId {

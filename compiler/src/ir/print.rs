@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use petgraph::dot::Dot;
 
-use super::{Bounds, NodeId, Op, Program, Signature};
+use super::{Bounds, NodeId, Op, Program, Signature, Tokens};
 use crate::ranges::Interval;
 use crate::tensor::{Number, Shape};
 
@@ -25,12 +25,19 @@ impl Display for Bounds {
 
 impl Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let (Some(Tokens { capacity, .. }), [ids]) = (self.tokens, &self.inputs[..]) {
+            let (name, ids) = (&self.name, &ids.name);
+            return write!(f, "circuit {name}({ids}: tokens[{capacity}]) -> tokens[{capacity}]");
+        }
         let inputs = self.inputs.iter().map(|input| {
             let secret = if input.secret { "secret " } else { "" };
             format!("{secret}{}: {} in {}", input.name, Shape(&input.shape), input.bounds)
         });
         let outputs = self.outputs.iter().map(|out| format!("{}: {}", out.name, Shape(&out.shape)));
         write!(f, "circuit {}({}) -> ({})", self.name, list(inputs), list(outputs))?;
+        if self.calibrated {
+            return f.write_str(" calibrated");
+        }
         self.within.map_or(Ok(()), |within| write!(f, " within {}", Number(within)))
     }
 }
@@ -45,15 +52,12 @@ impl Program {
                 Some(path) => format!("weight {path}"),
                 None => format!("constant {}", constant.tensor),
             },
-            Op::Add => format!("add {operands}"),
-            Op::Sub => format!("sub {operands}"),
-            Op::Mul => format!("mul {operands}"),
-            Op::MatMul => format!("matmul {operands}"),
-            Op::Sum { axis } => format!("sum {operands} axis {axis}"),
             Op::Assume(bounds) => format!("assume {operands} in {bounds}"),
             Op::View(view) => format!("view {operands} at {} steps {:?}", view.offset, view.steps),
-            Op::Reshape => format!("reshape {operands}"),
-            Op::Concat { axis } => format!("concat {operands} axis {axis}"),
+            op => {
+                let axis = op.axis().map(|axis| format!(" axis {axis}")).unwrap_or_default();
+                format!("{} {operands}{axis}", op.name())
+            }
         };
         let name = node.name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
         format!("%{}{name}: {} = {op}", id.index(), Shape(&node.shape))
@@ -72,7 +76,13 @@ impl Program {
 impl Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} {{", self.signature)?;
-        self.nodes().try_for_each(|(id, _)| writeln!(f, "    {}", self.describe(id)))?;
+        let mut chunk = 0;
+        for (id, node) in self.nodes() {
+            if std::mem::replace(&mut chunk, node.chunk) != node.chunk {
+                writeln!(f, "    chunk")?;
+            }
+            writeln!(f, "    {}", self.describe(id))?;
+        }
         writeln!(f, "    return {}\n}}", references(&self.outputs))
     }
 }

@@ -5,13 +5,25 @@ use serde::{Deserialize, Serialize};
 use crate::ranges::Interval;
 use crate::tensor::size;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Signature {
     pub name: String,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
     /// As declared. [`crate::ranges::Ranges::within`] supplies the default.
     pub within: Option<f64>,
+    /// Set if the one input and the one output are `tokens[n]`. Both then have the shape `[n]`.
+    pub tokens: Option<Tokens>,
+    /// Whether scales come from sample requests, as they always do for tokens.
+    pub calibrated: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    /// The most ids in a request, prompt and continuation together.
+    pub capacity: usize,
+    /// Every id, given or generated, is below this.
+    pub vocabulary: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,6 +74,11 @@ impl Output {
 }
 
 impl Signature {
+    /// Whether the circuit is for `rq`. Any other is for `bn254`.
+    pub fn is_encrypted(&self) -> bool {
+        self.inputs.iter().any(|input| input.secret)
+    }
+
     /// The numbers in one request, inputs flattened in order.
     pub fn input_width(&self) -> usize {
         self.inputs.iter().map(Input::size).sum()

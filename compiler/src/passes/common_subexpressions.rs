@@ -24,7 +24,7 @@ impl Hash for Key<'_> {
         let mut hash_all =
             |values: &[f64]| values.iter().for_each(|x| (x + 0.0).to_bits().hash(state));
         match self.op {
-            Op::Constant(constant) => hash_all(constant.tensor.values()),
+            Op::Constant(constant) => constant.tensor.hash(state),
             Op::Assume(bounds) => [&bounds.low, &bounds.high].into_iter().for_each(|x| hash_all(x)),
             Op::View(view) => view.hash(state),
             Op::Input(input) => input.hash(state),

@@ -5,19 +5,22 @@ use super::Rewrite;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Node, NodeId, Op, Program};
 use crate::layered::Strides;
+use crate::limits;
 use crate::tensor::{Tensor, row_major_steps};
 
 pub fn fold_constants(program: &Program) -> Result<Program, Diagnostic> {
     let mut rewrite = Rewrite::of(program);
+    // Other programs have had every element counted already.
+    let mut room = program.signature.tokens.map_or(usize::MAX, |_| limits::TOTAL_ELEMENTS);
     for (id, node) in program.nodes() {
         let operands = rewrite.operands(id);
-        let folded = fold(&mut rewrite.new, node, operands)?;
+        let folded = fold(&mut rewrite.new, node, operands, &mut room)?;
         rewrite.replace(id, folded);
     }
     Ok(rewrite.finish())
 }
 
-fn fold(new: &mut Program, node: &Node, mut operands: Vec<NodeId>) -> Result<NodeId, Diagnostic> {
+fn fold(new: &mut Program, node: &Node, mut operands: Vec<NodeId>, room: &mut usize) -> Result<NodeId, Diagnostic> {
     if let Op::View(_) | Op::Reshape = node.op {
         // Both read their operand as a flat list, whatever its shape.
         if new.node(operands[0]).op == Op::Reshape {
@@ -31,11 +34,16 @@ fn fold(new: &mut Program, node: &Node, mut operands: Vec<NodeId>) -> Result<Nod
         if is_constant && from.size() <= node.size() && node.op != Op::Reshape {
             return Ok(new.push(node.clone(), &operands));
         }
-        if let Some(&[value]) = new.underlying_constant(operands[0]).map(|x| x.tensor.values()) {
+        if let Some(&[value]) = in_memory(new, operands[0]) {
             return Ok(filled(new, node, value));
         }
     }
     if !operands.is_empty() && operands.iter().all(|&id| new.underlying_constant(id).is_some()) {
+        let sizes = operands.iter().map(|&id| new.node(id).size()).chain([node.size()]);
+        *room = room.checked_sub(sizes.fold(0, usize::saturating_add)).ok_or_else(|| {
+            Diagnostic::new(&node.span, "this constant is too large to compute for every position")
+                .help("combine constants with each other before they meet the tokens")
+        })?;
         let tensors: Vec<_> = operands.iter().filter_map(|&id| new.constant(id)).collect();
         let tensor = node.evaluate(&tensors.iter().collect::<Vec<_>>())?;
         return Ok(new.push(Node { op: Op::Constant(tensor.into()), ..node.clone() }, &[]));
@@ -55,7 +63,7 @@ fn keeps_order(node: &Node) -> bool {
 
 fn identity(new: &mut Program, node: &Node, left: NodeId, right: NodeId) -> Option<NodeId> {
     match (&node.op, uniform(new, left), uniform(new, right)) {
-        (Op::Add | Op::Sub, _, Some(0.0)) | (Op::Mul, _, Some(1.0)) => Some(left),
+        (Op::Add | Op::Sub, _, Some(0.0)) | (Op::Mul | Op::Div, _, Some(1.0)) => Some(left),
         (Op::Add, Some(0.0), _) | (Op::Mul, Some(1.0), _) => Some(right),
         (Op::Mul | Op::MatMul, Some(0.0), _) | (Op::Mul | Op::MatMul, _, Some(0.0)) => {
             Some(filled(new, node, 0.0))
@@ -81,15 +89,19 @@ fn merge_factors(new: &mut Program, node: &Node, product: NodeId, factor: f64) -
     })
 }
 
+fn in_memory(program: &Program, id: NodeId) -> Option<&[f64]> {
+    program.underlying_constant(id)?.tensor.in_memory()
+}
+
 /// The value of a constant whose elements are all equal.
 fn uniform(program: &Program, id: NodeId) -> Option<f64> {
-    let (&first, rest) = program.underlying_constant(id)?.tensor.values().split_first()?;
+    let (&first, rest) = in_memory(program, id)?.split_first()?;
     rest.iter().all(|&value| value == first).then_some(first)
 }
 
 /// `value`, broadcast to the shape of `like`.
 fn filled(new: &mut Program, like: &Node, value: f64) -> NodeId {
-    let node = |op, shape| Node { op, shape, span: like.span.clone(), name: None };
+    let node = |op, shape| Node { op, shape, name: None, ..like.clone() };
     let scalar = new.push(node(Op::Constant(Tensor::scalar(value).into()), Vec::new()), &[]);
     if like.shape.is_empty() {
         return scalar;

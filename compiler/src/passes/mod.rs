@@ -40,7 +40,7 @@ struct Rewrite<'a> {
 
 impl<'a> Rewrite<'a> {
     fn of(old: &'a Program) -> Self {
-        let new = Program::new(old.signature.clone(), old.span.clone());
+        let new = old.emptied();
         Self { old, new, moved: vec![NodeId::end(); old.node_count()] }
     }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::{Add, Mul, Neg, Sub};
 
 use crate::ir::kernels::Element;
+use crate::rowwise::Function;
 use crate::tensor::Number;
 
 /// The reals from `low` to `high`, both included. An infinite end means no bound: `low` is never
@@ -118,6 +119,34 @@ impl Element for Interval {
     fn square(self) -> Self {
         let (least, most) = (self.low.max(-self.high).max(0.0), self.magnitude());
         Self { low: product(least, least).low.max(0.0), high: product(most, most).high }
+    }
+
+    fn exactly(value: f64) -> Self {
+        Self::point(value)
+    }
+
+    fn apply(self, function: Function) -> Self {
+        Interval::apply(self, function)
+    }
+
+    fn less(self, other: Self) -> Self {
+        Self { low: (self.high < other.low).into(), high: (self.low < other.high).into() }
+    }
+
+    fn max(self, other: Self) -> Self {
+        Self { low: self.low.max(other.low), high: self.high.max(other.high) }
+    }
+
+    fn argmax(lane: &[Self]) -> Self {
+        Self { low: 0.0, high: (lane.len() - 1) as f64 }
+    }
+
+    fn softmax(_: &[Self], mask: &[Self]) -> Vec<Self> {
+        mask.iter().map(|keep| Self { low: 0.0, high: (*keep != Self::ZERO).into() }).collect()
+    }
+
+    fn pick(column: impl Iterator<Item = Self>, _: Self) -> Self {
+        column.collect()
     }
 }
 

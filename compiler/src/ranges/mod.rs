@@ -1,6 +1,7 @@
 //! Interval analysis: bounds on every element of every node, over all requests that are in range
 //! and keep each `assume`.
 
+mod functions;
 mod interval;
 
 use std::fmt::Write;
@@ -9,6 +10,7 @@ pub use interval::Interval;
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Bounds, Interpreter, Node, NodeId, Op, Program, kernels};
+use crate::rowwise::Function;
 use crate::tensor::Number;
 
 const DEFAULT_WITHIN: f64 = 0.001;
@@ -18,13 +20,21 @@ const DEFAULT_STEPS: f64 = 4096.0;
 pub struct Ranges(Vec<Vec<Interval>>);
 
 impl Ranges {
-    /// Fails if an `assume` can never hold. A bound that overflows becomes infinite.
+    /// Fails if an `assume` can never hold, or if an operand of a circuit that is not calibrated may
+    /// leave its function's domain. A bound that overflows becomes infinite.
     pub fn derive(program: &Program) -> Result<Self, Diagnostic> {
+        if program.signature.tokens.is_some() {
+            let message = "a circuit over tokens has no derived ranges";
+            return Err(Diagnostic::new(&program.span, message).label("its scales are calibrated"));
+        }
         let mut ranges = Self(Vec::with_capacity(program.node_count()));
         for (id, node) in program.nodes() {
             let operands = program.operands(id).into_iter();
             let operands: Vec<_> =
                 operands.map(|id| (&program.node(id).shape[..], ranges.of(id))).collect();
+            if !program.signature.calibrated {
+                check_domain(node, &operands)?;
+            }
             let intervals = match &node.op {
                 &Op::Input(input) => (0..node.size())
                     .map(|at| program.signature.inputs[input].bounds.at(at))
@@ -76,6 +86,35 @@ impl Ranges {
         }
         text
     }
+}
+
+/// Which operand of a partial operation is restricted, and whether a range is safe for it.
+type Restriction = (usize, &'static str, fn(&Interval) -> bool);
+
+fn restriction(op: &Op) -> Option<Restriction> {
+    Some(match op {
+        Op::Div => (1, "the divisor may be zero", |range| !range.contains(0.0)),
+        Op::Function(Function::Sqrt) => {
+            (0, "the operand of `sqrt` may be negative", |range| range.low >= 0.0)
+        }
+        Op::Function(Function::Log) => {
+            (0, "the operand of `log` may be zero or negative", |range| range.low > 0.0)
+        }
+        _ => return None,
+    })
+}
+
+/// Whether [`Ranges::derive`] could find fault with this operation.
+pub(crate) fn needs_check(op: &Op) -> bool {
+    matches!(op, Op::Assume(_)) || restriction(op).is_some()
+}
+
+fn check_domain(node: &Node, operands: &[kernels::Operand<Interval>]) -> Result<(), Diagnostic> {
+    let Some((operand, problem, is_safe)) = restriction(&node.op) else { return Ok(()) };
+    operands[operand].1.iter().find(|range| !is_safe(range)).map_or(Ok(()), |range| {
+        Err(Diagnostic::new(&node.span, format!("{problem}: its range is {range}"))
+            .help("narrow the inputs' ranges, or promise a range with `assume … in low..high`"))
+    })
 }
 
 pub(crate) fn narrow(

@@ -5,10 +5,12 @@
 //! [`Op::Scores`] and [`Op::Mix`] look at other rows, and only at earlier rows of the same sequence.
 
 mod layout;
+mod lower;
 mod number;
 mod primitives;
 
 pub use layout::{Layout, Sequence};
+pub use lower::{Chunk, Lowered, lower};
 pub use number::{IntegerMatrix, Number, Parameters, RealMatrix, Shared, Table};
 pub use primitives::{Function, Integer, Quantiser, Real};
 use serde::{Deserialize, Serialize};

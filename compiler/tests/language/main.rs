@@ -7,8 +7,6 @@ mod properties;
 mod semantics;
 mod stages;
 
-use std::sync::Arc;
-
 use miette::{GraphicalReportHandler, GraphicalTheme};
 use vhec_compiler::ir::{Interpreter, Program};
 use vhec_compiler::loader::{Entry, MemoryLoader, Weights};
@@ -29,14 +27,14 @@ fn weights() -> Weights {
         ("out.bias", pattern(&[2])),
         ("0.weight", pattern(&[2, 3])),
         ("h.0.gain", Entry::Tensor(Tensor::scalar(2.0))),
-        ("h.1.gain", Entry::Deferred(Arc::new(|| Ok(Tensor::scalar(3.0))))),
+        ("h.1.gain", Entry::Tensor(Tensor::scalar(3.0))),
         ("norm.running_mean", Entry::Tensor(Tensor::vector(vec![1.0, 2.0]))),
         ("norm.running_var", Entry::Tensor(Tensor::vector(vec![4.0, 16.0]))),
         ("config.n_head", Entry::Tensor(Tensor::scalar(12.0))),
         ("config.tied", Entry::Bool(true)),
         ("config.activation", Entry::Text("square".into())),
         ("broken.nan", Entry::Tensor(Tensor::vector(vec![0.0, f64::NAN]))),
-        ("broken.complex", Entry::Deferred(Arc::new(|| Err("it is complex".into())))),
+        ("broken.complex", Entry::Unreadable("it is complex".into())),
     ];
     entries.into_iter().map(|(path, entry)| (path.to_owned(), entry)).collect()
 }

@@ -21,7 +21,7 @@ fn read(inputs: Inputs, bytes: impl AsRef<[u8]>) -> Result<Rows, String> {
         bounds: Bounds { low: vec![-9.0], high: vec![9.0] },
     };
     let inputs = inputs.iter().map(input).collect();
-    let signature = Signature { name: "c".into(), inputs, outputs: Vec::new(), within: None };
+    let signature = Signature { name: "c".into(), inputs, ..Signature::default() };
     Rows::parse(&signature, bytes.as_ref(), Path::new("rows")).map_err(|error| error.to_string())
 }
 

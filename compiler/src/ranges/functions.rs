@@ -1,0 +1,72 @@
+//! Intervals of the operations that are no polynomials.
+
+use std::f64::consts::{FRAC_PI_2, PI, TAU};
+use std::ops::Div;
+
+use super::Interval;
+use crate::rowwise::Function;
+
+/// Far above the relative error of `libm`, and of the functions that are built from it.
+const SLACK: f64 = 1e-12;
+
+impl Interval {
+    pub const ALL: Self = Self { low: f64::NEG_INFINITY, high: f64::INFINITY };
+
+    /// Holds `function` of every point of this interval at which it is defined.
+    pub fn apply(self, function: Function) -> Self {
+        let least = if matches!(function, Function::Sqrt | Function::Log) { 0.0 } else { f64::MIN };
+        let ends = [self.low, self.high].map(|x| function.apply(x.clamp(least, f64::MAX)));
+        let mut image: Self = ends.into_iter().map(Self::point).collect();
+        match function {
+            Function::Sin => image = self.wave(image, FRAC_PI_2),
+            Function::Cos => image = self.wave(image, 0.0),
+            Function::Gelu | Function::GeluTanh if self.meets(-0.76, -0.74) => image.low = -0.17005,
+            Function::Silu if self.meets(-1.29, -1.27) => image.low = -0.27847,
+            _ => {}
+        }
+        if !matches!(function, Function::Relu | Function::Floor) {
+            // Scaling keeps each end's sign, and so keeps a root or an exponential from below zero.
+            image.low = image.low.min(f64::MAX) * (1.0 - SLACK.copysign(image.low));
+            image.high = image.high.max(f64::MIN) * (1.0 + SLACK.copysign(image.high));
+        }
+        let is_bounded = matches!(
+            function,
+            Function::Sin | Function::Cos | Function::Tanh | Function::Sigmoid | Function::Erf
+        );
+        match self.magnitude() {
+            _ if is_bounded => Self { low: image.low.max(-1.0), high: image.high.min(1.0) },
+            f64::INFINITY if function == Function::Floor => Self::ALL,
+            _ if self.high == f64::INFINITY => Self { high: f64::INFINITY, ..image },
+            _ => image,
+        }
+    }
+
+    fn meets(self, low: f64, high: f64) -> bool {
+        self.intersect(Self { low, high }).is_some()
+    }
+
+    /// Adds to `image` each crest and trough in range, of a wave with a crest at `crest`.
+    fn wave(self, image: Self, crest: f64) -> Self {
+        let margin = SLACK * (1.0 + self.magnitude());
+        let passes = |at: f64| {
+            ((self.high + margin - at) / TAU).floor() >= ((self.low - margin - at) / TAU).ceil()
+        };
+        Self {
+            low: if passes(crest + PI) { -1.0 } else { image.low },
+            high: if passes(crest) { 1.0 } else { image.high },
+        }
+    }
+}
+
+/// Unbounded if the divisor may be zero.
+impl Div for Interval {
+    type Output = Self;
+
+    fn div(self, divisor: Self) -> Self {
+        if divisor.contains(0.0) {
+            return Self::ALL;
+        }
+        let (low, high) = (divisor.high.recip().next_down(), divisor.low.recip().next_up());
+        self * Self { low, high }
+    }
+}
