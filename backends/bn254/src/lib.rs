@@ -2,6 +2,7 @@
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+pub mod combine;
 pub mod field;
 pub mod hyperkzg;
 pub mod msm;

@@ -4,16 +4,21 @@
 //! width is fixed and whose height follows the job, so nothing is paid for unused capacity. Only
 //! [`Op::Scores`] and [`Op::Mix`] look at other rows, and only at earlier rows of the same sequence.
 
+mod execute;
 mod layout;
 mod lower;
 mod number;
 mod primitives;
+mod print;
+mod validate;
 
+pub use execute::{Append, Decoder, Primitive, Visit, execute};
 pub use layout::{Layout, Sequence};
 pub use lower::{Chunk, Lowered, lower};
 pub use number::{IntegerMatrix, Number, Parameters, RealMatrix, Shared, Table};
 pub use primitives::{Function, Integer, Quantiser, Real};
 use serde::{Deserialize, Serialize};
+pub use validate::{Check, MAX_COLUMNS, MAX_NODES, MAX_WIDTH};
 
 use crate::layered::Strides;
 
@@ -143,4 +148,14 @@ impl<N, P> Program<N, P> {
     pub fn output_width(&self) -> usize {
         self.outputs.iter().map(|&id| self.nodes[id].width).sum()
     }
+}
+
+/// For each entry of an [`Op::View`], the operand's column that it reads.
+pub fn view_sources(shape: &[usize], strides: &Strides) -> Vec<usize> {
+    let mut sources = vec![strides.offset];
+    for (&length, &step) in shape.iter().zip(&strides.steps).filter(|(length, _)| **length != 1) {
+        let along = |&start: &usize| (0..length).map(move |index| start + index * step);
+        sources = sources.iter().flat_map(along).collect();
+    }
+    sources
 }

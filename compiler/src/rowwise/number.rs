@@ -3,11 +3,13 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use super::execute::{Arithmetic, Matrix};
+
 /// Entries that a clone shares, in memory or in a mapped file.
 pub type Shared<T> = Arc<dyn AsRef<[T]> + Send + Sync>;
 
-pub trait Number: Copy + Debug + PartialOrd + Send + Sync + 'static {
-    type Matrix: Clone + Send + Sync;
+pub trait Number: Arithmetic + Debug {
+    type Matrix: Matrix<Self> + Clone + Send + Sync;
 }
 
 impl Number for f64 {

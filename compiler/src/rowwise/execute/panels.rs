@@ -1,0 +1,60 @@
+//! The kernel of matrix products and attention: `sums[r][lane] += Σ_k rows[r][k] · panel[k][lane]`.
+//!
+//! Each sum is one chain of fused multiply-adds in the order of `k`, however the work is tiled.
+
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
+use crate::simd::Simd;
+use crate::{outlined, vectorized};
+
+pub const LANES: usize = 8;
+/// The rows whose sums fill the registers of AVX2 and NEON.
+pub const TILE_ROWS: usize = 6;
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+pub struct Lanes(pub [f64; LANES]);
+
+/// Row `r` starts at `rows[r * stride]`, and has an entry for each of the panel's.
+pub fn accumulate(rows: &[f64], stride: usize, panel: &[Lanes], sums: &mut [Lanes]) {
+    vectorized!(|simd| {
+        let mut done = 0;
+        while done < sums.len() {
+            let (rows, sums) = (&rows[done * stride..], &mut sums[done..]);
+            done += match sums.len() {
+                1 => tile::<_, 1>(simd, rows, stride, panel, sums),
+                2 | 3 => tile::<_, 2>(simd, rows, stride, panel, sums),
+                4 | 5 | 8 => tile::<_, 4>(simd, rows, stride, panel, sums),
+                _ => tile::<_, TILE_ROWS>(simd, rows, stride, panel, sums),
+            };
+        }
+    })
+}
+
+#[inline(always)]
+fn tile<S: Simd, const ROWS: usize>(
+    simd: S,
+    entries: &[f64],
+    stride: usize,
+    panel: &[Lanes],
+    sums: &mut [Lanes],
+) -> usize {
+    let mut rows = [&entries[..panel.len()]; ROWS];
+    let mut totals = [f64x8::splat(simd, 0.0); ROWS];
+    for row in 0..ROWS {
+        rows[row] = &entries[row * stride..][..panel.len()];
+        totals[row] = f64x8::load_array(simd, sums[row].0);
+    }
+    for (step, lanes) in panel.iter().enumerate() {
+        let lanes = f64x8::load_array(simd, lanes.0);
+        for row in 0..ROWS {
+            let entry = f64x8::splat(simd, rows[row][step]);
+            totals[row] = outlined!(simd, entry.mul_add_precise(lanes, totals[row]));
+        }
+    }
+    for row in 0..ROWS {
+        sums[row].0 = totals[row].to_array();
+    }
+    ROWS
+}
