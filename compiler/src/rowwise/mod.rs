@@ -4,14 +4,17 @@
 //! width is fixed and whose height follows the job, so nothing is paid for unused capacity. Only
 //! [`Op::Scores`] and [`Op::Mix`] look at other rows, and only at earlier rows of the same sequence.
 
+mod bounds;
 mod execute;
 mod layout;
 mod lower;
 mod number;
 mod primitives;
 mod print;
+pub mod testing;
 mod validate;
 
+pub use bounds::{Bounds, Cause, Interval, Unbounded, VALUE_BITS};
 pub use execute::{Append, Decoder, Primitive, Visit, execute};
 pub use layout::{Layout, Sequence};
 pub use lower::{Chunk, Lowered, lower};

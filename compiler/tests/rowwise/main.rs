@@ -1,0 +1,4 @@
+//! Row programs: the executor against the naive interpreter, and the checks of a program.
+
+mod checks;
+mod twins;
