@@ -9,7 +9,9 @@ use crate::rowwise::{
 };
 
 /// A number with its ordinary arithmetic.
-pub trait Plain: Number + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Sum {
+pub trait Plain:
+    Number + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Sum
+{
     type Primitive;
     fn weight(matrix: &Self::Matrix, row: usize, index: usize) -> Self;
     fn primitive(primitive: &Self::Primitive, operands: &[Self], constants: &[Self]) -> Self;

@@ -21,7 +21,13 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn push(&mut self, op: Op<i64, Integer>, operands: &[Id], domain: Domain, width: usize) -> Id {
+    pub fn push(
+        &mut self,
+        op: Op<i64, Integer>,
+        operands: &[Id],
+        domain: Domain,
+        width: usize,
+    ) -> Id {
         let Case { program, parameters, layout, inputs, values, bounds } = &mut self.case;
         let id = program.push(op, operands, domain, width);
         bounds.extend(program, parameters).expect("the operands are narrow enough");
@@ -46,6 +52,9 @@ impl Builder {
     }
 
     pub fn any(&mut self) -> Id {
+        if self.rng.random_ratio(1, 8) {
+            return self.any_in(Fixed);
+        }
         self.rng.random_range(0..self.case.values.len())
     }
 
@@ -58,7 +67,11 @@ impl Builder {
     }
 
     pub fn spread(&mut self, x: Id, domain: Domain) -> Id {
-        if self.domain(x) == domain { x } else { self.push(Op::Spread, &[x], domain, self.width(x)) }
+        if self.domain(x) == domain {
+            x
+        } else {
+            self.push(Op::Spread, &[x], domain, self.width(x))
+        }
     }
 
     pub fn shaped(&mut self, domain: Domain, width: usize) -> Id {

@@ -9,8 +9,8 @@ use super::operands::Builder;
 use crate::layered::Strides;
 use crate::rowwise::Domain::{Answers, Fixed, Pairs, Rows};
 use crate::rowwise::{
-    Along, Bounds, Id, Integer, IntegerProgram, Interval, Layout, Op, Parameters,
-    Quantiser, Sequence, Table,
+    Along, Bounds, Id, Integer, IntegerProgram, Interval, Layout, Op, Parameters, Quantiser,
+    Sequence, Table,
 };
 
 /// Upper limits, which a case seldom reaches.
@@ -117,6 +117,7 @@ impl Builder {
         };
         let mut builder = Self { case, rng, size, ids };
         builder.push(Op::Input { first: 0 }, &[], Rows, width);
+        builder.constant();
         builder
     }
 
@@ -278,4 +279,3 @@ impl Builder {
         self.primitive(Integer::Sqrt, x)
     }
 }
-
