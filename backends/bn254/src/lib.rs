@@ -1,13 +1,37 @@
 //! Proves that an integer row program, with committed weights, gave these outputs on public inputs.
+//!
+//! [`verify`] reads as the protocol's outline.
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+mod accounting;
 pub mod combine;
+mod constraints;
+mod descent;
 pub mod field;
 pub mod hyperkzg;
+mod job;
+mod key;
+mod lookups;
 pub mod msm;
+mod opening;
 pub mod points;
+mod prover;
 pub mod reference;
+mod sheets;
+mod stack;
+#[cfg(test)]
+mod tests;
+mod vectors;
+mod verifier;
 
+pub use constraints::describe;
 pub use field::Scalars;
+pub use job::{Binding, Job};
+pub use key::Key;
+pub use prover::prove;
 pub use reference::{OpeningKey, Origin, Reference, ReferenceError};
+pub use verifier::verify;
+
+/// Of the key's bytes, and of the protocol.
+pub const VERSION: u32 = 1;

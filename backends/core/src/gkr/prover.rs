@@ -47,11 +47,11 @@ pub fn prove<F: PackedField>(
         let (lanes, values) = prover.finish(tape);
 
         let (lefts, rights): (Vec<_>, Vec<_>) = values.chunks(2).map(|p| (p[0], p[1])).unzip();
-        let (wire_point, sides) =
+        let (wires, sides) =
             sumcheck::prove_inner_product(field, tape, [&lefts, &rights], lanes.value);
         tape.write(field, &sides);
         let merge = tape.challenge(field);
-        descent.move_to_operands(pairings, [lanes.point, wire_point], sides, merge);
+        descent.move_to_operands(pairings, [lanes.point, wires.point], sides, merge);
     }
     descent.claim
 }

@@ -164,18 +164,18 @@ impl<'a, F: PackedField> Prover<'a, F> {
 }
 
 /// Proves `Σ left · right = sum` for two short tables of one length, padded with zeros. Gives the
-/// point and their values there.
+/// last claim, and their values at its point.
 pub fn prove_inner_product<F: PackedField>(
     field: &F,
     tape: &mut ProverTape,
     [left, right]: [&[F::Element]; 2],
     sum: F::Element,
-) -> (Vec<F::Element>, [F::Element; 2]) {
+) -> (Evaluation<F::Element>, [F::Element; 2]) {
     let variables = variables_for(left.len());
     let pairs = field.pack_all(left).into_iter().zip(field.pack_all(right));
     let mut rows: Vec<_> = pairs.flat_map(<[F::Block; 2]>::from).collect();
     rows.resize(2 << (variables - LANE_VARIABLES), Zeroable::zeroed());
     let prover = Prover::new(field, Weight::One { variables }, sum, &mut rows, &|_, _| ());
     let (claim, values) = prover.finish(tape);
-    (claim.point, [values[0], values[1]])
+    (claim, [values[0], values[1]])
 }

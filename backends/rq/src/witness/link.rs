@@ -75,7 +75,7 @@ impl<'a> Link<'a> {
         let (weights, _) = plane_weights(layout, field, &mut claim);
         let planes = cells::weigh_rows(field, &cells[..layout.checked], &coefficients);
         let sum = field.dot(&weights, &planes);
-        let (point, _) = sumcheck::prove_inner_product(field, tape, [&weights, &planes], sum);
+        let point = sumcheck::prove_inner_product(field, tape, [&weights, &planes], sum).0.point;
 
         let (_, limbs) = row_limbs(layout, field, &coefficients, &point);
         let dots = cells::dots(cells, &limbs, layout.link_length);

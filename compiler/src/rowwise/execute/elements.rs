@@ -50,6 +50,13 @@ impl Primitive<i64> for Integer {
     }
 }
 
+impl Table<i64> {
+    /// For a cheap rule, on vectors and threads.
+    pub fn map(&self, rule: impl Fn(i64) -> i64 + Copy + Sync) -> Self {
+        map(self, 1, rule)
+    }
+}
+
 fn map<N: Arithmetic>(
     table: &Table<N>,
     cost: usize,

@@ -1,0 +1,133 @@
+//! The verification key: a program, and commitments to its weights.
+
+use ark_bn254::G1Affine;
+use serde::{Deserialize, Serialize};
+use vhec_compiler::rowwise::{IntegerProgram, Layout, Parameters};
+use vhec_core::hash::Digest;
+use vhec_core::{Malformed, Progress, Security};
+
+use crate::constraints::{Constraints, LIMB_BITS};
+use crate::points::{decode_points, encode_points};
+use crate::sheets::{Grid, key_grids};
+use crate::{OpeningKey, Origin, Reference, VERSION, accounting, prover};
+
+#[derive(Clone)]
+pub struct Key {
+    pub(crate) program: IntegerProgram,
+    pub(crate) block_variables: usize,
+    /// One for each tile of each matrix, and then of the constants.
+    pub(crate) commitments: Vec<G1Affine>,
+    pub(crate) opening_key: OpeningKey,
+    pub(crate) constraints: Constraints,
+    pub(crate) digest: Digest,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<'a> {
+    program: IntegerProgram,
+    block_variables: usize,
+    opening_key: &'a [u8],
+    commitments: &'a [u8],
+}
+
+impl Key {
+    /// The size of reference string that a program needs. Longer blocks make the key and the proof
+    /// shorter, and the opening slower.
+    pub fn block_variables(program: &IntegerProgram) -> usize {
+        const USUAL_ROWS: usize = 256;
+        let weights: usize = program.matrices.iter().map(|[rows, columns]| rows * columns).sum();
+        let constraints = Constraints::new(program);
+        let advice = constraints.advice().filter(|(_, encoding)| !encoding.is_elastic());
+        let advice: usize = advice.map(|(id, _)| constraints.program.nodes[id].width).sum();
+        let cells = (weights + program.constants).max(USUAL_ROWS * advice + (1 << LIMB_BITS));
+        let variables = cells.next_power_of_two().ilog2().div_ceil(2) as usize + 1;
+        variables.clamp(*Reference::VARIABLES.start(), *Reference::VARIABLES.end())
+    }
+
+    /// Commits to the weights, in blocks of the reference string's length.
+    pub fn setup(
+        program: IntegerProgram,
+        parameters: &Parameters<i64>,
+        reference: &Reference,
+        progress: Progress<'_>,
+    ) -> Result<Self, Malformed> {
+        program.validate().map_err(Malformed)?;
+        prover::check_parameters(&program, parameters)?;
+        let block_variables = reference.variables();
+        let grids = key_grids(&program, block_variables);
+        let sheets = prover::key_sheets(&program, parameters);
+        let report = |share| progress("committing to the weights", share);
+        let commitments = prover::commit(reference, &grids, &sheets, &report);
+        Ok(Self::new(program, block_variables, commitments, reference.opening_key()))
+    }
+
+    fn new(
+        program: IntegerProgram,
+        block_variables: usize,
+        commitments: Vec<G1Affine>,
+        opening_key: OpeningKey,
+    ) -> Self {
+        let (constraints, digest) = (Constraints::new(&program), Digest::default());
+        let key = Self { program, block_variables, commitments, opening_key, constraints, digest };
+        Self { digest: blake3::hash(&key.to_bytes()).into(), ..key }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let stored = Stored {
+            program: self.program.clone(),
+            block_variables: self.block_variables,
+            opening_key: &self.opening_key.to_bytes(),
+            commitments: &encode_points(&self.commitments),
+        };
+        // Writing to a vector cannot fail.
+        postcard::to_stdvec(&(VERSION, stored)).unwrap_or_default()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Malformed> {
+        let damaged = |cause: &str| Malformed(format!("the key is damaged: {cause}"));
+        let unreadable = |error: postcard::Error| damaged(&error.to_string());
+        let (version, bytes) = postcard::take_from_bytes::<u32>(bytes).map_err(unreadable)?;
+        if version != VERSION {
+            return Err(Malformed(format!("the key has version {version}, and this is {VERSION}")));
+        }
+        let (Stored { program, block_variables, opening_key, commitments }, []) =
+            postcard::take_from_bytes(bytes).map_err(unreadable)?
+        else {
+            return Err(damaged("it has bytes left over"));
+        };
+        program.validate().map_err(|cause| damaged(&cause))?;
+        if !Reference::VARIABLES.contains(&block_variables) {
+            return Err(damaged("its blocks have an impossible length"));
+        }
+        let tiles = key_grids(&program, block_variables).iter().map(Grid::tiles).sum();
+        let (commitments, opening_key) =
+            rayon::join(|| decode_points(commitments), || OpeningKey::from_bytes(opening_key));
+        let commitments = commitments.filter(|points| points.len() == tiles);
+        let commitments =
+            commitments.ok_or_else(|| damaged("its commitments do not fit its program"))?;
+        Ok(Self::new(program, block_variables, commitments, opening_key?))
+    }
+
+    pub fn program(&self) -> &IntegerProgram {
+        &self.program
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.opening_key.origin()
+    }
+
+    /// For the largest job that a verifier takes.
+    pub fn security(&self) -> Security {
+        accounting::security(self)
+    }
+
+    /// Approximate: the sizes of the values change it a little.
+    pub fn proof_bytes(&self, layout: &Layout) -> u64 {
+        accounting::proof_bytes(self, layout) as u64
+    }
+
+    /// Approximate, and without the weights.
+    pub fn prover_memory(&self, layout: &Layout) -> u64 {
+        accounting::prover_memory(self, layout) as u64
+    }
+}
