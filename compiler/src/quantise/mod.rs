@@ -1,11 +1,30 @@
 //! Turns a real row program into the integer one that is served and proved.
+//!
+//! First each node gets an [`Extent`](extent::Extent), from [`intervals`] or from a run of
+//! [`calibrate`]. Then [`translate`] walks the program once. Sums, constant factors and matrices
+//! stay lazy in a [`Value`](value::Value) until a product or a function needs an integer.
 
+mod builder;
+mod calibrate;
 mod codec;
+mod columns;
+mod extent;
+mod functions;
+mod intervals;
+mod matrices;
+mod products;
+mod prompts;
+mod realise;
+mod steps;
+mod tables;
+mod translate;
+mod value;
+mod within;
 
 pub use codec::{Codec, InputScale, Logits, Scale};
 
 use crate::ir::Signature;
-use crate::rowwise::{IntegerProgram, Parameters, RealProgram, Table};
+use crate::rowwise::{Id, IntegerProgram, Op, Parameters, RealProgram, Table};
 use crate::{Diagnostic, Span};
 
 /// Changes whenever the same circuit may give other integers.
@@ -37,12 +56,68 @@ pub type Progress<'a> = &'a (dyn Fn(&str, f64) + Sync);
 
 /// `spans` has an entry for each node. A circuit over tokens needs no `calibration`.
 pub fn quantise(
-    _program: &RealProgram,
-    _parameters: &Parameters<f64>,
+    program: &RealProgram,
+    parameters: &Parameters<f64>,
     spans: &[Span],
-    _signature: &Signature,
-    _calibration: Option<&Calibration>,
-    _progress: Progress<'_>,
+    signature: &Signature,
+    calibration: Option<&Calibration>,
+    progress: Progress<'_>,
 ) -> Result<Quantised, Diagnostic> {
-    Err(Diagnostic::new(&spans[0], "quantisation is not available yet"))
+    let circuit = Circuit { program, parameters, spans, signature, progress };
+    if !signature.calibrated {
+        return within::quantise(circuit);
+    }
+    let extents = calibrate::extents(circuit, calibration)?;
+    Ok(translate::translate(circuit, &extents, Mode::Calibrated)?.quantised)
+}
+
+#[derive(Clone, Copy)]
+struct Circuit<'a> {
+    program: &'a RealProgram,
+    parameters: &'a Parameters<f64>,
+    spans: &'a [Span],
+    signature: &'a Signature,
+    progress: Progress<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Mode {
+    /// Precision is judged by typical values, and values beyond their extents saturate.
+    Calibrated,
+    /// Extents hold every value, each is kept to so many bits, and errors are bounded.
+    Bounded { bits: u32 },
+}
+
+/// What the backend commits in one piece.
+const LIMB_BITS: u32 = 16;
+
+impl Mode {
+    /// The precision of a value, with its sign.
+    fn bits(self) -> u32 {
+        match self {
+            Self::Calibrated => LIMB_BITS,
+            Self::Bounded { bits } => bits,
+        }
+    }
+
+    /// The longest magnitude that enters a product without being rescaled.
+    fn operand_bits(self) -> u32 {
+        match self {
+            Self::Calibrated => 25,
+            Self::Bounded { bits } => (bits + 4).min(30),
+        }
+    }
+}
+
+impl Circuit<'_> {
+    /// Where errors about the whole circuit point.
+    fn span(&self) -> &Span {
+        &self.spans[self.program.outputs[0]]
+    }
+
+    /// The node whose argmax is the next token.
+    fn logits(&self) -> Option<Id> {
+        let output = &self.program.nodes[self.program.outputs[0]];
+        matches!(output.op, Op::ArgMax { .. }).then(|| output.operands[0])
+    }
 }

@@ -60,15 +60,10 @@ impl Ranges {
         self.of(id).iter().copied().collect()
     }
 
-    /// The accuracy owed to each output: what the circuit declares, or else 0.001 or a 4096th of
-    /// the output's range, whichever is smaller. An output with one value is measured from zero.
+    /// The accuracy owed to each output: what the circuit declares, or else the default.
     pub fn within(&self, program: &Program) -> Vec<f64> {
-        let default = |range: Interval| {
-            let shares = [range.width(), range.magnitude()].map(|scale| scale / DEFAULT_STEPS);
-            shares.into_iter().find(|&share| share > 0.0).unwrap_or(1.0).min(DEFAULT_WITHIN)
-        };
-        let declared = program.signature.within;
-        program.outputs.iter().map(|&id| declared.unwrap_or(default(self.hull(id)))).collect()
+        let owed = |&id| program.signature.within.unwrap_or(default_within(self.hull(id)));
+        program.outputs.iter().map(owed).collect()
     }
 
     /// A line for each node with its range, and beside it what an observing interpreter saw.
@@ -86,6 +81,13 @@ impl Ranges {
         }
         text
     }
+}
+
+/// 0.001 or a 4096th of an output's range, whichever is smaller. An output with one value is
+/// measured from zero.
+pub fn default_within(range: Interval) -> f64 {
+    let shares = [range.width(), range.magnitude()].map(|scale| scale / DEFAULT_STEPS);
+    shares.into_iter().find(|&share| share > 0.0).unwrap_or(1.0).min(DEFAULT_WITHIN)
 }
 
 /// Which operand of a partial operation is restricted, and whether a range is safe for it.

@@ -1,0 +1,219 @@
+//! Converts weight matrices, one row at a time, at the scale that their user asks for.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use itertools::{Itertools, izip};
+use rayon::prelude::*;
+
+use super::builder::{Builder, Built};
+use super::extent::{greatest, power, power_above};
+use super::value::{Fixed, Source, Term, Value};
+use super::{LIMB_BITS, Mode};
+use crate::rowwise::{Domain, Id, IntegerMatrix, Op, RealMatrix};
+use crate::vectorized;
+
+const LARGEST_MANTISSA: f64 = i16::MAX as f64;
+/// Adding this to a small number rounds it, and leaves it in the low bits.
+const ROUNDER: f64 = (3u64 << 51) as f64;
+/// Sums keep so many partial sums, which fixes their order on every processor.
+const LANES: usize = 8;
+
+/// A real matrix times `steps · input`.
+pub struct Product {
+    input: Id,
+    matrix: usize,
+    steps: Vec<f64>,
+    /// The magnitudes that each of the matrix's columns can meet.
+    magnitudes: Vec<f64>,
+    /// For each row, the sum of `|weight · step|`.
+    pub norms: Vec<f64>,
+}
+
+impl Product {
+    pub fn columns(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub fn largest_input(&self) -> f64 {
+        greatest(self.magnitudes.iter().copied())
+    }
+
+    /// The error of a result, in its own steps, if each weight is off by a half.
+    pub fn rounding(&self) -> f64 {
+        self.magnitudes.iter().sum::<f64>() / 2.0
+    }
+}
+
+/// An integer matrix, and for each row the sum of `|what it misses| · magnitude`.
+type Converted = (IntegerMatrix, Vec<f64>);
+
+impl Builder<'_> {
+    pub fn embed(&self, matrix: usize, column: usize, [rows, width]: [usize; 2]) -> Value {
+        let largest = |row: &[f64]| vectorized!(|simd| largest(row));
+        let magnitude = greatest(map_rows(&self.real.matrices[matrix], rows, width, largest));
+        let source = Source::Embed { matrix, column, magnitude };
+        let terms = vec![Term { source, gains: vec![1.0; width] }];
+        Value { terms, ..Value::constant(Domain::Rows, vec![0.0; width]) }
+    }
+
+    /// Each run of `input` must have the same steps and offsets.
+    pub fn multiply(&mut self, matrix: usize, shape: [usize; 2], input: &Fixed) -> Built<Value> {
+        let [rows, columns] = shape;
+        let (runs, domain) = (input.steps.len() / columns, self.program.nodes[input.node].domain);
+        let over_runs = |list: &[f64]| -> Vec<f64> {
+            (0..columns).map(|at| greatest(list[at..].iter().copied().step_by(columns))).collect()
+        };
+        let (steps, offsets) = (&input.steps[..columns], &input.offsets[..columns]);
+        let summing = columns as f64 * f64::EPSILON;
+        let errors = izip!(over_runs(&input.errors), offsets);
+        let errors = errors.map(|(error, offset)| error + summing * (error + offset.abs()));
+        let errors = errors.collect_vec();
+        let survey = map_rows(&self.real.matrices[matrix], rows, columns, |row| {
+            vectorized!(|simd| {
+                (dot::<true>(row, steps), dot::<false>(row, offsets), dot::<true>(row, &errors))
+            })
+        });
+        let (norms, offsets, errors): (Vec<_>, Vec<_>, Vec<_>) = survey.into_iter().multiunzip();
+        let magnitudes = over_runs(&self.magnitudes(input.node));
+        let product = Product { input: input.node, matrix, steps: steps.into(), magnitudes, norms };
+        let (rows, product) = ((0..rows).collect_vec(), Rc::new(product));
+        let (offsets, mut errors) = (offsets.repeat(runs), errors.repeat(runs));
+        let mut term = Term { gains: vec![1.0; offsets.len()], source: Source::Node(input.node) };
+        if runs == 1 {
+            term.source = Source::Product { product, rows };
+        } else {
+            // The runs share their weights, so no user can choose a scale for each column.
+            let norm = greatest(product.norms.iter().copied()).max(f64::MIN_POSITIVE);
+            let bits = (self.mode.bits() + columns.ilog2()).min(59 - self.bits(input.node));
+            let step = power_above(norm / power(bits as i32));
+            let (terms, missed) = self.product(&product, &rows, &vec![1.0 / step; rows.len()])?;
+            izip!(&mut errors, missed.iter().cycle()).for_each(|(error, it)| *error += it * step);
+            let node = self.sum(&terms, &vec![0; offsets.len()], domain)?;
+            term = Term { source: Source::Node(node), gains: vec![step; offsets.len()] };
+        }
+        Ok(Value { domain, terms: vec![term], offsets, errors })
+    }
+
+    /// Terms that add up to these rows of the product times `factors`, and each row's error.
+    pub fn product(
+        &mut self,
+        product: &Product,
+        rows: &[usize],
+        factors: &[f64],
+    ) -> Built<(Vec<(i64, Id)>, Vec<f64>)> {
+        let (real, columns) = (&self.real.matrices[product.matrix], product.columns());
+        let scaled = |index: usize, out: &mut [f64]| {
+            read(real, rows[index], &product.steps, factors[index], out);
+        };
+        let (coarse, mut errors) = convert(rows.len(), &product.magnitudes, scaled);
+        let mut parts = vec![coarse];
+        // A second matrix holds what the mantissas of the first have no room for.
+        let is_fine = matches!(self.mode, Mode::Bounded { bits } if bits > LIMB_BITS);
+        if is_fine && parts[0].multipliers.iter().any(|&multiplier| multiplier > 1) {
+            let IntegerMatrix { mantissas, multipliers } = &parts[0];
+            let (rest, missed) = convert(rows.len(), &product.magnitudes, |index, out| {
+                scaled(index, out);
+                for (out, &mantissa) in izip!(out, &(**mantissas).as_ref()[index * columns..]) {
+                    *out -= f64::from(mantissa) * multipliers[index] as f64;
+                }
+            });
+            parts.push(rest);
+            errors = missed;
+        }
+        let input = &self.program.nodes[product.input];
+        let (domain, width) = (input.domain, input.width / columns * rows.len());
+        let terms = parts.into_iter().map(|part| {
+            let matrix = self.store_matrix(part, columns);
+            Ok((1, self.push(Op::MatMul { matrix }, &[product.input], domain, width)?))
+        });
+        Ok((terms.collect::<Built<_>>()?, errors))
+    }
+
+    /// The row that a public column names, with each entry times its factor.
+    pub fn embedding(&mut self, matrix: usize, column: usize, factors: &[f64]) -> Built<Id> {
+        let (real, width) = (&self.real.matrices[matrix], factors.len());
+        let entries = match real {
+            RealMatrix::Single(entries) => (**entries).as_ref().len(),
+            RealMatrix::Double(entries) => (**entries).as_ref().len(),
+        };
+        let scaled = |row: usize, out: &mut [f64]| read(real, row, factors, 1.0, out);
+        let matrix =
+            self.store_matrix(convert(entries / width, &vec![0.0; width], scaled).0, width);
+        self.push(Op::Embed { matrix, column }, &[], Domain::Rows, width)
+    }
+}
+
+fn map_rows<T: Send>(
+    matrix: &RealMatrix,
+    rows: usize,
+    columns: usize,
+    rule: impl Fn(&[f64]) -> T + Sync,
+) -> Vec<T> {
+    let ones = vec![1.0; columns];
+    let each = |entries: &mut Vec<f64>, row| {
+        read(matrix, row, &ones, 1.0, entries);
+        rule(entries)
+    };
+    (0..rows).into_par_iter().map_init(|| vec![0.0; columns], each).collect()
+}
+
+/// `out[c] = matrix[row, c] · steps[c] · factor`.
+fn read(matrix: &RealMatrix, row: usize, steps: &[f64], factor: f64, out: &mut [f64]) {
+    fn scale<W: Copy + Into<f64>>(weights: &[W], steps: &[f64], factor: f64, out: &mut [f64]) {
+        vectorized!(|simd| for (out, &weight, step) in izip!(out, weights, steps) {
+            *out = weight.into() * step * factor;
+        })
+    }
+    let start = row * steps.len();
+    match matrix {
+        RealMatrix::Single(weights) => scale(&(**weights).as_ref()[start..], steps, factor, out),
+        RealMatrix::Double(weights) => scale(&(**weights).as_ref()[start..], steps, factor, out),
+    }
+}
+
+/// Rounds the rows that `fill` writes, each to the least multiplier that its mantissas allow.
+fn convert(rows: usize, magnitudes: &[f64], fill: impl Fn(usize, &mut [f64]) + Sync) -> Converted {
+    let columns = magnitudes.len();
+    let mut mantissas = vec![0i16; rows * columns];
+    let each = |entries: &mut Vec<f64>, (row, mantissas): (usize, &mut [i16])| {
+        fill(row, entries);
+        vectorized!(|simd| {
+            let multiplier = (largest(entries) / LARGEST_MANTISSA).ceil().max(1.0);
+            let inverse = 1.0 / multiplier;
+            for (mantissa, entry) in izip!(mantissas, entries.iter_mut()) {
+                let rounded = *entry * inverse + ROUNDER;
+                *mantissa = rounded.to_bits() as i16;
+                *entry -= (rounded - ROUNDER) * multiplier;
+            }
+            (multiplier as i64, dot::<true>(entries, magnitudes))
+        })
+    };
+    let rows = mantissas.par_chunks_mut(columns).enumerate();
+    let (multipliers, errors) = rows.map_init(|| vec![0.0; columns], each).unzip();
+    (IntegerMatrix { mantissas: Arc::new(mantissas), multipliers }, errors)
+}
+
+#[inline(always)]
+pub fn dot<const ABSOLUTE: bool>(left: &[f64], right: &[f64]) -> f64 {
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks(), right.as_chunks());
+    let mut sums = [0.0; LANES];
+    let mut add = |left: &[f64], right: &[f64]| {
+        for (sum, left, right) in izip!(&mut sums, left, right) {
+            *sum += if ABSOLUTE { (left * right).abs() } else { left * right };
+        }
+    };
+    izip!(left, right).for_each(|(left, right): (&[f64; LANES], &[f64; LANES])| add(left, right));
+    add(left_rest, right_rest);
+    sums.iter().sum()
+}
+
+/// Magnitudes compare as their bits do, and the maximum of integers is easy to vectorise.
+#[inline(always)]
+fn largest(entries: &[f64]) -> f64 {
+    let mut most = 0;
+    for entry in entries {
+        most = most.max(entry.abs().to_bits() as i64);
+    }
+    f64::from_bits(most as u64)
+}
