@@ -14,7 +14,9 @@ pub const STEPS: usize = 1 << 24;
 /// Tensor operations left for run time.
 pub const NODES: usize = 1 << 21;
 pub const RANK: usize = 16;
-/// Elements in one tensor.
+/// The length of `tokens[n]`.
+pub const TOKENS: usize = 1 << 17;
+/// Elements in one tensor, other than stored weights and the run-time values of tokens.
 pub const TENSOR_ELEMENTS: usize = 1 << 26;
 /// Elements in all the tensors of a program, and apart from those, computed at compile time.
 pub const TOTAL_ELEMENTS: usize = 1 << 27;

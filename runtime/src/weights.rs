@@ -116,14 +116,24 @@ impl Bytes {
         &(*self.file).as_ref()[self.range.clone()]
     }
 
-    fn convert<T: Pod + Send + Sync, const N: usize>(&self, value: impl Fn([u8; N]) -> T) -> Shared<T> {
+    fn convert<T: Pod + Send + Sync, const N: usize>(
+        &self,
+        value: impl Fn([u8; N]) -> T,
+    ) -> Shared<T> {
         Arc::new(self.bytes().as_chunks().0.iter().copied().map(value).collect::<Vec<_>>())
     }
 
     /// With no copy if the file holds the numbers as memory would.
-    fn native<T: Pod + Send + Sync, const N: usize>(self, value: impl Fn([u8; N]) -> T) -> Shared<T> {
+    fn native<T: Pod + Send + Sync, const N: usize>(
+        self,
+        value: impl Fn([u8; N]) -> T,
+    ) -> Shared<T> {
         let is_aligned = bytemuck::try_cast_slice::<u8, T>(self.bytes()).is_ok();
-        if is_aligned && cfg!(target_endian = "little") { Arc::new(self) } else { self.convert(value) }
+        if is_aligned && cfg!(target_endian = "little") {
+            Arc::new(self)
+        } else {
+            self.convert(value)
+        }
     }
 }
 

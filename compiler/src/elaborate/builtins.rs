@@ -4,7 +4,7 @@ use super::calls::Parameters;
 use super::graph::Builder;
 use super::scope::Scope;
 use super::value::{Placed, Value};
-use super::{Elaborator, compile_time, tensor_functions as tensors};
+use super::{Elaborator, compile_time, conditions, nonlinear, tensor_functions as tensors, tokens};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{Argument, ExprKind};
@@ -16,58 +16,43 @@ pub type Builtin =
 
 const BUILTINS: &[Builtin] = &[
     ("arange", "start stop? step?", compile_time::arange),
-    ("argmax", "x axis? keepdims?", compile_time::extreme),
+    ("argmax", "x axis? keepdims?", nonlinear::extreme),
+    ("argmin", "x axis? keepdims?", nonlinear::extreme),
     ("assert", "condition message?", compile_time::assert),
     ("assert_close", "actual expected within?", compile_time::assert_close),
+    ("causal", "ids", tokens::of_ids),
+    ("clip", "x low high", nonlinear::clip),
     ("concat", "parts axis?", tensors::concat),
     ("dot", "a b", tensors::dot),
     ("has", "weights name", compile_time::has),
     ("len", "x", compile_time::len),
-    ("max", "x axis? keepdims?", compile_time::extreme),
+    ("max", "x axis? keepdims?", nonlinear::extreme),
+    ("maximum", "a b", nonlinear::of_two),
     ("mean", "x axis? keepdims?", tensors::sum_or_mean),
-    ("min", "x axis? keepdims?", compile_time::extreme),
+    ("min", "x axis? keepdims?", nonlinear::extreme),
+    ("minimum", "a b", nonlinear::of_two),
     ("ones", "shape", compile_time::filled),
     ("pad", "x pad_width * constant_values?", tensors::pad),
+    ("positions", "ids", tokens::of_ids),
     ("reshape", "x shape", tensors::reshape),
     ("roll", "x shift axis?", tensors::roll),
     ("shape", "x", compile_time::shape),
+    ("softmax", "x axis? * mask?", nonlinear::softmax),
     ("sum", "x axis? keepdims?", tensors::sum_or_mean),
     ("transpose", "x axes?", tensors::transpose),
+    ("where", "condition a b", conditions::choose),
     ("windows", "x window_shape axis? step?", tensors::windows),
     ("zeros", "shape", compile_time::filled),
 ];
 
-/// Names in the language that no backend here can run.
-const UNSUPPORTED: &[&str] = &[
-    "causal",
-    "chunk",
-    "clip",
-    "gelu",
-    "layer_norm",
-    "max_pool2d",
-    "positions",
-    "rms_norm",
-    "silu",
-    "softmax",
-    "where",
-];
-
 pub fn find(name: &str) -> Option<Builtin> {
-    let elementwise: Builtin = ("", "x * degree?", compile_time::elementwise);
+    let elementwise: Builtin = ("", "x * degree?", nonlinear::elementwise);
     let listed = BUILTINS.iter().copied().find(|builtin| builtin.0 == name);
-    listed.or(compile_time::function(name).map(|_| elementwise))
+    listed.or_else(|| nonlinear::elementwise_names().any(|own| own == name).then_some(elementwise))
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    let elementwise = compile_time::ELEMENTWISE.iter().map(|function| function.0);
-    BUILTINS.iter().map(|builtin| builtin.0).chain(elementwise)
-}
-
-/// The error for a name, at `span`, that is in the language but cannot be run.
-pub fn unsupported(span: &Span) -> Option<Diagnostic> {
-    let help = "circuits are polynomials: sums and products of inputs and constants";
-    let error = || Diagnostic::new(span, format!("`{}` is not supported", span.text())).help(help);
-    UNSUPPORTED.contains(&span.text()).then(error)
+    BUILTINS.iter().map(|builtin| builtin.0).chain(nonlinear::elementwise_names())
 }
 
 /// A builtin's arguments, in the order of its parameters.

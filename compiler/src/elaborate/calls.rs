@@ -1,5 +1,7 @@
 //! Matches arguments to parameters, checks declared types, and inlines functions.
 
+use std::fmt::Display;
+
 use super::builtins;
 use super::modules::{Definition, ModuleId};
 use super::scope::Scope;
@@ -184,7 +186,13 @@ impl Elaborator<'_> {
         ty: &TensorType,
         value: &Placed,
     ) -> Result<(), Diagnostic> {
-        let found = value.term()?.shape();
+        let (found, weight) = (value.term()?.shape(), value.term()?.weight());
+        let name = weight.map(|name| format!(" in `{name}`")).unwrap_or_default();
+        let mismatch = |scope: &Scope, declared: &dyn Display| {
+            value
+                .error(format!("expected the shape {declared}, found {}{name}", Shape(found)))
+                .also(&scope.span(&ty.at), "declared here")
+        };
         for (axis, length) in ty.lengths.iter().enumerate() {
             if let ExprKind::Path(path) = &length.kind
                 && scope.get(&path[0].text).is_none()
@@ -192,18 +200,13 @@ impl Elaborator<'_> {
             {
                 let Some(&length) = found.get(axis).filter(|_| found.len() == ty.lengths.len())
                 else {
-                    let message = format!("expected the shape {ty}, found {}", Shape(found));
-                    return Err(value.error(message).also(&scope.span(&ty.at), "declared here"));
+                    return Err(mismatch(scope, ty));
                 };
                 scope.bind(&path[0], (length as f64).into(), false);
             }
         }
         let declared = self.shape(scope, ty, 0)?;
-        if declared == found {
-            return Ok(());
-        }
-        let message = format!("expected the shape {}, found {}", Shape(&declared), Shape(found));
-        Err(value.error(message).also(&scope.span(&ty.at), "declared here"))
+        if declared == found { Ok(()) } else { Err(mismatch(scope, &Shape(&declared))) }
     }
 
     pub fn shape(

@@ -2,68 +2,11 @@
 
 use super::builtins::Call;
 use super::graph::Builder;
-use super::operators::not_polynomial;
-use super::tensor_functions::Reduction;
 use super::value::{Placed, Value};
 use crate::diagnostic::Diagnostic;
-use crate::tensor::{Number, Shape, Tensor, subscript};
+use crate::tensor::{Number, Shape, subscript};
 
 const DEFAULT_CLOSENESS: f64 = 1e-6;
-
-type Function = fn(f64) -> f64;
-
-/// From `libm`, so that a program has the same constants, and the same key, on every platform.
-pub const ELEMENTWISE: &[(&str, Function)] = &[
-    ("abs", f64::abs),
-    ("ceil", f64::ceil),
-    ("cos", libm::cos),
-    ("exp", libm::exp),
-    ("floor", f64::floor),
-    ("log", libm::log),
-    ("relu", |x| x.max(0.0)),
-    ("sigmoid", |x| 1.0 / (1.0 + libm::exp(-x))),
-    ("sin", libm::sin),
-    ("sqrt", f64::sqrt),
-    ("tanh", libm::tanh),
-];
-
-pub fn function(name: &str) -> Option<Function> {
-    ELEMENTWISE.iter().find(|function| function.0 == name).map(|function| function.1)
-}
-
-fn operand<'a>(builder: &Builder, call: &'a Call) -> Result<&'a Tensor, Diagnostic> {
-    call[0].term()?.known().ok_or_else(|| not_polynomial(builder.span, &format!("`{}`", call.name)))
-}
-
-pub fn elementwise(builder: &mut Builder, call: &Call) -> Result<Value, Diagnostic> {
-    let tensor = operand(builder, call)?;
-    if let Some(degree) = call.optional(1) {
-        let help = "give the polynomial's coefficients to `std::math::poly`";
-        return Err(degree.error("`degree` is not supported").help(help));
-    }
-    let function = function(call.name).expect("only these names lead here");
-    Ok(builder.generate(tensor.shape(), |at| function(tensor.values()[at]))?.into())
-}
-
-/// `max`, `min` and `argmax`. The first of equals wins.
-pub fn extreme(builder: &mut Builder, call: &Call) -> Result<Value, Diagnostic> {
-    let rank = operand(builder, call)?.shape().len();
-    let Reduction { axes, count, shape } = Reduction::of(call)?;
-    let kept = (0..rank).filter(|axis| !axes.contains(axis));
-    let order: Vec<_> = kept.chain(axes.iter().copied()).collect();
-    let rows = builder.transpose(call[0].term()?, &order)?;
-    let rows = builder.place(rows);
-    let rows = rows.constant()?.values();
-    builder.count_arithmetic(rows.len())?;
-    let sign = if call.name == "min" { -1.0 } else { 1.0 };
-    let best = builder.generate(&shape, |at| {
-        let row = &rows[at * count..][..count];
-        let best =
-            (0..count).fold(0, |best, i| if sign * row[i] > sign * row[best] { i } else { best });
-        if call.name == "argmax" { best as f64 } else { row[best] }
-    });
-    Ok(best?.into())
-}
 
 pub fn shape(builder: &mut Builder, call: &Call) -> Result<Value, Diagnostic> {
     let shape = call[0].term()?.shape();

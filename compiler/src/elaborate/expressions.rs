@@ -5,7 +5,6 @@ use super::scope::Scope;
 use super::value::{Placed, Value};
 use super::{Elaborator, builtins};
 use crate::diagnostic::Diagnostic;
-use crate::ir::Op;
 use crate::source::Span;
 use crate::syntax::ast::{Block, Expr, ExprKind, Link, Name, Operator};
 
@@ -23,7 +22,7 @@ impl Elaborator<'_> {
             }
             ExprKind::Tuple(items) => Value::tuple(this.evaluate_all(scope, items)?, &span),
             ExprKind::Negate(inner) => this.negate(scope, inner, &span),
-            ExprKind::Not(inner) => Ok(Value::Bool(!this.evaluate(scope, inner)?.boolean()?)),
+            ExprKind::Not(inner) => this.invert(scope, inner, &span),
             ExprKind::Chain(first, links) => this.chain(scope, first, links, &span),
             ExprKind::FirstPresent(choices) => this.first_present(scope, choices),
             ExprKind::Call(path, arguments) => this.call(scope, path, arguments, &span),
@@ -64,8 +63,20 @@ impl Elaborator<'_> {
         span: &Span,
     ) -> Result<Value, Diagnostic> {
         let inner = self.evaluate(scope, inner)?;
+        self.graph.at(span).negated(inner.term()?).map(Value::Tensor)
+    }
+
+    fn invert(
+        &mut self,
+        scope: &mut Scope,
+        inner: &Expr,
+        span: &Span,
+    ) -> Result<Value, Diagnostic> {
+        let inner = self.evaluate(scope, inner)?;
+        let Value::Tensor(_) = inner.value else { return Ok(Value::Bool(!inner.boolean()?)) };
         let mut builder = self.graph.at(span);
-        builder.elementwise(Op::Sub, &builder.place(0.0), &inner).map(Value::Tensor)
+        let condition = builder.condition(&inner)?;
+        builder.not(&condition).map(Value::Tensor)
     }
 
     fn chain(
@@ -78,7 +89,8 @@ impl Elaborator<'_> {
         let mut left = self.evaluate(scope, first)?;
         for Link { operator, at, operand, end } in links {
             let is_logic = matches!(operator, Operator::And | Operator::Or);
-            if is_logic && left.boolean()? == (*operator == Operator::Or) {
+            let is_tensor = matches!(left.value, Value::Tensor(_));
+            if is_logic && !is_tensor && left.boolean()? == (*operator == Operator::Or) {
                 break;
             }
             let right = self.evaluate(scope, operand)?;

@@ -76,6 +76,9 @@ impl Elaborator<'_> {
         let Selection { picks, list } = self.selection(scope, term.shape(), subscripts, span)?;
         let picked = self.graph.at(span).pick(term, &picks)?;
         let Some((axis, list)) = list else { return Ok(picked) };
+        if list.is_run_time() && axis == 0 {
+            return self.graph.at(span).gather(&picked, &list);
+        }
         let (positions, shape) = (list.constant()?, picked.shape());
         self.step(positions.values().len(), span)?;
         let mut builder = self.graph.at(span);
@@ -142,7 +145,7 @@ impl Elaborator<'_> {
                 Subscript::Index(index) => {
                     let index = self.evaluate(scope, index)?;
                     indices += 1;
-                    if index.constant()?.shape().is_empty() {
+                    if index.term()?.shape().is_empty() {
                         picks[axis] = Pick::One(position(&index, index.integer()?, length)?);
                     } else {
                         list = Some((axis, index));

@@ -6,16 +6,19 @@ mod builtins;
 mod calls;
 mod circuit;
 mod compile_time;
+mod conditions;
 mod expressions;
 mod graph;
 mod indexing;
 mod layout;
 mod modules;
+mod nonlinear;
 mod operators;
 mod scope;
 mod statements;
 mod suggest;
 mod tensor_functions;
+mod tokens;
 mod value;
 mod weights;
 
@@ -29,7 +32,7 @@ use crate::ir::Program;
 use crate::limits;
 use crate::loader::Loader;
 use crate::source::{Source, Span};
-use crate::syntax::ast::{Expr, File, Function, Item};
+use crate::syntax::ast::{Expr, File, Function, Item, Name};
 use crate::syntax::parse;
 
 #[derive(Debug)]
@@ -43,12 +46,12 @@ pub fn elaborate(source: &Source, loader: &dyn Loader) -> Result<Program, Diagno
     let file = parse(source)?;
     let mut elaborator = Elaborator::new(source, loader);
     let mut scope = elaborator.load(source, &file)?;
-    let Some((circuit, within)) = find_circuit(source, &file)? else {
+    let Some(circuit) = find_circuit(source, &file)? else {
         return Err(scope
             .error(&(0..0), "this file has no circuit")
             .help("add one, such as `circuit square(secret x: real in -1..1) -> real { x * x }`"));
     };
-    elaborator.circuit(&mut scope, circuit, within)?;
+    elaborator.circuit(&mut scope, circuit)?;
     Ok(elaborator.graph.program)
 }
 
@@ -58,7 +61,7 @@ pub fn run_tests(source: &Source, loader: &dyn Loader) -> Result<Vec<TestResult>
     let mut elaborator = Elaborator::new(source, loader);
     let mut scope = elaborator.load(source, &file)?;
     let circuit = find_circuit(source, &file)?;
-    elaborator.circuit_under_test = circuit.map(|(circuit, _)| (scope.module, circuit.clone()));
+    elaborator.circuit_under_test = circuit.map(|(circuit, ..)| (scope.module, circuit.clone()));
     let mut results = Vec::new();
     for item in &file.items {
         if let Item::Test { name, body } = item {
@@ -71,16 +74,19 @@ pub fn run_tests(source: &Source, loader: &dyn Loader) -> Result<Vec<TestResult>
     Ok(results)
 }
 
-type Circuit<'a> = (&'a Arc<Function>, Option<&'a Expr>);
+/// With what follows its `within` and its `calibrated`.
+type Circuit<'a> = (&'a Arc<Function>, Option<&'a Expr>, Option<&'a Name>);
 
 fn find_circuit<'a>(source: &Source, file: &'a File) -> Result<Option<Circuit<'a>>, Diagnostic> {
     let mut circuits = file.items.iter().filter_map(|item| match item {
-        Item::Circuit { function, within } => Some((function, within.as_ref())),
+        Item::Circuit { function, within, calibrated } => {
+            Some((function, within.as_ref(), calibrated.as_ref()))
+        }
         _ => None,
     });
     let name = |circuit: &Function| source.span(circuit.name.at.clone());
     match (circuits.next(), circuits.next()) {
-        (Some((first, _)), Some((second, _))) => {
+        (Some((first, ..)), Some((second, ..))) => {
             Err(Diagnostic::new(&name(second), "a file has only one circuit")
                 .also(&name(first), "the first")
                 .help("make this one a `fn`, or move it to a file of its own"))

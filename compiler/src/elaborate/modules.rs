@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::scope::{Scope, require_distinct};
 use super::value::Value;
 use super::weights::Group;
-use super::{Elaborator, builtins, compile_time, suggest};
+use super::{Elaborator, builtins, suggest};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::{Source, Span};
@@ -112,7 +112,7 @@ impl Elaborator<'_> {
             text.map(|text| Source::standard(&file, text)).ok_or_else(|| {
                 scope
                     .error(&at, format!("the standard library has no `{}`", words.join("::")))
-                    .help("its modules are `std::math` and `std::nn`")
+                    .help("its modules are `std::math`, `std::nn` and `std::models::gpt2`")
             })
         } else {
             let found = self.loader.source(self.modules[scope.module].source.name(), &file);
@@ -148,17 +148,15 @@ impl Elaborator<'_> {
         let Module { source, names, .. } = &self.modules[module];
         match names.get(&name.text) {
             Some(definition) => Ok(definition.clone()),
-            None if source.is_standard() && compile_time::function(&name.text).is_some() => {
+            None if source.is_standard() && builtins::find(&name.text).is_some() => {
                 Ok(Definition::Builtin(name.text.clone()))
             }
-            None => Err(builtins::unsupported(&scope.span(&name.at))
-                .filter(|_| source.is_standard())
-                .unwrap_or_else(|| {
-                    let names: Vec<_> = names.keys().map(|name| &**name).collect();
-                    scope
-                        .error(&name.at, format!("`{}` has no `{name}`", source.name()))
-                        .help(suggest::among(&name.text, source.name(), &names))
-                })),
+            None => {
+                let names: Vec<_> = names.keys().map(|name| &**name).collect();
+                Err(scope
+                    .error(&name.at, format!("`{}` has no `{name}`", source.name()))
+                    .help(suggest::among(&name.text, source.name(), &names)))
+            }
         }
     }
 
@@ -174,7 +172,12 @@ impl Elaborator<'_> {
         }
         for (outer, name) in path.iter().zip(&path[1..]) {
             let Some(Definition::Module(module)) = found else {
-                let standard = self.loader.standard(&outer.text).map_or("", |_| "std::");
+                let is_in = |folder| self.loader.standard(&format!("{folder}{outer}")).is_some();
+                let standard = match () {
+                    _ if is_in("") => "std::",
+                    _ if is_in("models/") => "std::models::",
+                    _ => "",
+                };
                 return Err(scope
                     .error(&outer.at, format!("no module `{outer}` is imported"))
                     .help(format!("add `use {standard}{outer};`")));
@@ -185,9 +188,6 @@ impl Elaborator<'_> {
     }
 
     pub fn unknown(&self, scope: &Scope, name: &Name) -> Diagnostic {
-        if let Some(error) = builtins::unsupported(&scope.span(&name.at)) {
-            return error;
-        }
         let module = &self.modules[scope.module];
         let error = scope.error(&name.at, format!("`{name}` is not defined"));
         let in_library = ["math", "nn"].into_iter().find(|module| {

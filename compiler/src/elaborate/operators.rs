@@ -6,17 +6,9 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::{NodeId, Op};
 use crate::passes;
 use crate::ranges::Ranges;
+use crate::rowwise::Function;
 use crate::source::Span;
 use crate::syntax::ast::Operator;
-
-const POLYNOMIAL_HELP: &str = "a circuit can add, subtract and multiply; approximate anything else \
-                               by a polynomial, with `std::math::poly`";
-
-pub fn not_polynomial(span: &Span, what: &str) -> Diagnostic {
-    Diagnostic::new(span, format!("{what} is not supported on values that depend on an input"))
-        .label("not a polynomial")
-        .help(POLYNOMIAL_HELP)
-}
 
 impl Builder<'_> {
     /// `sign` is the operator's own place. The left side has not already decided `&&` or `||`.
@@ -27,48 +19,105 @@ impl Builder<'_> {
         left: &Placed,
         right: &Placed,
     ) -> Result<Value, Diagnostic> {
-        let at_run_time = |side: &Placed| matches!(side.value, Value::Tensor(Term::Node(..)));
-        let truth = |value| Ok(Value::Bool(value));
         let term = match operator {
-            Operator::Add => self.elementwise(Op::Add, left, right),
-            Operator::Subtract => self.elementwise(Op::Sub, left, right),
-            Operator::Multiply => self.elementwise(Op::Mul, left, right),
+            Operator::Add => self.elementwise(Op::Add, &left.as_number(), &right.as_number()),
+            Operator::Subtract => self.elementwise(Op::Sub, &left.as_number(), &right.as_number()),
+            Operator::Multiply => self.elementwise(Op::Mul, &left.as_number(), &right.as_number()),
             Operator::MatMul => self.matmul(left, right),
-            Operator::Or | Operator::And => return truth(right.boolean()?),
-            Operator::Divide => match right.term()? {
-                Term::Node(id, _) => Err(self.graph.refuse_division(sign, *id, &right.span)?),
-                Term::Known(_) => self.divide(left, nonzero(sign, right)?),
+            Operator::Divide => self.quotient(sign, left, right),
+            Operator::Remainder => self.remainder(sign, left, right),
+            Operator::Power => self.raise(sign, left, right),
+            Operator::Or | Operator::And => match (&left.value, &right.value) {
+                (Value::Tensor(_), _) | (_, Value::Tensor(_)) => self.logic(operator, left, right),
+                _ => return Ok(Value::Bool(right.boolean()?)),
             },
-            Operator::Power if at_run_time(left) && !at_run_time(right) => {
-                self.run_time_power(sign, left, right)
-            }
-            Operator::Power if at_run_time(right) => Err(not_polynomial(sign, "an exponent")),
-            _ if at_run_time(left) || at_run_time(right) => {
-                Err(not_polynomial(sign, &format!("`{operator}`")))
-            }
-            Operator::Power => self.combine(left, right, libm::pow),
-            Operator::Remainder => self.combine(left, nonzero(sign, right)?, floored_remainder),
-            Operator::Equal => return truth(self.equal(left, right)?),
-            Operator::NotEqual => return truth(!self.equal(left, right)?),
-            Operator::Less => return truth(left.number()? < right.number()?),
-            Operator::LessOrEqual => return truth(left.number()? <= right.number()?),
-            Operator::Greater => return truth(left.number()? > right.number()?),
-            Operator::GreaterOrEqual => return truth(left.number()? >= right.number()?),
+            _ => return self.comparison(operator, sign, left, right),
         };
         term.map(Value::Tensor)
     }
 
-    fn run_time_power(
+    fn quotient(&mut self, sign: &Span, left: &Placed, right: &Placed) -> Result<Term, Diagnostic> {
+        match right.term()? {
+            Term::Known(_) => self.divide(left, nonzero(sign, right)?),
+            Term::Node(id, _) if self.graph.program.signature.is_encrypted() => {
+                Err(self.graph.refuse_division(sign, *id, &right.span)?)
+            }
+            Term::Node(..) => self.elementwise(Op::Div, left, right),
+        }
+    }
+
+    fn remainder(
         &mut self,
         sign: &Span,
-        base: &Placed,
-        exponent: &Placed,
+        left: &Placed,
+        right: &Placed,
     ) -> Result<Term, Diagnostic> {
-        let value = exponent.number()?;
-        if value < 0.0 || value.fract() != 0.0 {
-            return Err(not_polynomial(sign, "a negative or fractional power"));
+        self.require_plain(sign, "`%`", &[left, right])?;
+        if !right.is_run_time() {
+            nonzero(sign, right)?;
+            if !left.is_run_time() {
+                return self.combine(left, right, floored_remainder);
+            }
         }
-        self.power(base.term()?, exponent.integer()?.unsigned_abs())
+        // Not a product by the reciprocal, which may fall just short of a whole number.
+        let quotient = self.elementwise(Op::Div, left, right)?;
+        let whole = self.apply(Function::Floor, &quotient)?;
+        let taken = self.binary_op(Op::Mul, &whole, right.term()?)?;
+        self.binary_op(Op::Sub, left.term()?, &taken)
+    }
+
+    fn raise(&mut self, sign: &Span, base: &Placed, exponent: &Placed) -> Result<Term, Diagnostic> {
+        self.require_plain(sign, "an exponent", &[exponent])?;
+        if !exponent.is_run_time() {
+            if !base.is_run_time() {
+                return self.combine(base, exponent, libm::pow);
+            }
+            let power = exponent.number()?;
+            if power < 0.0 || power.fract() != 0.0 {
+                self.require_plain(sign, "a negative or fractional power", &[base])?;
+            }
+            if (2.0 * power).fract() == 0.0 {
+                return self.half_power(base.term()?, exponent.whole(2.0 * power)?);
+            }
+        }
+        let logarithm = self.apply(Function::Log, base.term()?)?;
+        let product =
+            self.elementwise(Op::Mul, &Value::from(logarithm).at(&base.span), exponent)?;
+        self.apply(Function::Exp, &product)
+    }
+
+    fn half_power(&mut self, base: &Term, halves: i64) -> Result<Term, Diagnostic> {
+        let power = match halves.unsigned_abs() {
+            even if even % 2 == 0 => self.power(base, even / 2)?,
+            odd => {
+                let root = self.apply(Function::Sqrt, base)?;
+                self.power(&root, odd)?
+            }
+        };
+        if halves < 0 { self.binary_op(Op::Div, &1.0.into(), &power) } else { Ok(power) }
+    }
+
+    fn comparison(
+        &mut self,
+        operator: Operator,
+        sign: &Span,
+        left: &Placed,
+        right: &Placed,
+    ) -> Result<Value, Diagnostic> {
+        self.require_plain(sign, &format!("`{operator}`"), &[left, right])?;
+        let is_equality = matches!(operator, Operator::Equal | Operator::NotEqual);
+        if is_equality && !left.is_run_time() && !right.is_run_time() {
+            return Ok(Value::Bool(self.equal(left, right)? == (operator == Operator::Equal)));
+        }
+        let result = self.compare(operator, left, right)?;
+        match (result.known(), result.shape()) {
+            (Some(truth), []) => Ok(Value::Bool(truth.values() == [1.0])),
+            (None, [_, ..]) if is_equality => {
+                Err(Diagnostic::new(sign, format!("at run time, `{operator}` takes only numbers"))
+                    .help("to compare whole numbers element by element, write `abs(a - b) < 0.5`"))
+            }
+            _ => Ok(result.into()),
+        }
     }
 
     /// Tensors are compared whole, so that `shape(x) == [2, 3]` is a condition.
@@ -78,7 +127,8 @@ impl Builder<'_> {
             Value::Text(text) => **text == *right.text()?,
             _ => {
                 self.count_arithmetic(left.constant()?.values().len())?;
-                left.constant()? == right.constant()?
+                let (a, b) = (left.constant()?, right.constant()?);
+                a.shape() == b.shape() && a.values() == b.values()
             }
         })
     }
@@ -102,11 +152,8 @@ impl Graph {
             Some(_) => {
                 Diagnostic::new(sign, format!("the divisor may be zero: its range is {range}"))
             }
-            None => Diagnostic::new(
-                sign,
-                "dividing by a value that depends on an input is not supported",
-            )
-            .label("not a polynomial"),
+            None => Diagnostic::new(sign, "dividing by an encrypted value is not supported")
+                .label("not a polynomial"),
         };
         let help = "divide by a constant, or multiply by a reciprocal that comes as an input";
         Ok(error.also(at, format!("in {range}")).help(help))

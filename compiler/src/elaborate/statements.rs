@@ -1,10 +1,12 @@
 //! Runs statements: binds and assigns variables, unrolls loops, and records assumptions.
 
 use super::Elaborator;
+use super::graph::spend;
 use super::scope::{Scope, require_distinct};
 use super::value::{Placed, Term, Value};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Bounds, Op};
+use crate::limits;
 use crate::syntax::ast::{
     At, Block, Expr, ExprKind, Limits, Name, Operator, Pattern, Statement, Type,
 };
@@ -31,8 +33,20 @@ impl Elaborator<'_> {
             }
             Statement::For { counter, range, body } => self.unroll(scope, counter, range, body),
             Statement::Assume { value, range, at } => self.assume(scope, value, range, at),
+            Statement::Chunk(at) => self.cut(scope, at),
             Statement::Expr(expr) => self.perform(scope, expr),
         }
+    }
+
+    fn cut(&mut self, scope: &Scope, at: &At) -> Result<(), Diagnostic> {
+        let (program, span) = (&mut self.graph.program, scope.span(at));
+        if program.signature.is_encrypted() {
+            return Err(Diagnostic::new(&span, "a circuit with a secret input has no chunks")
+                .help("it is always proved whole; remove `chunk;`"));
+        }
+        spend(&mut program.cuts.len(), 1, limits::NODES, "chunks", &span)?;
+        program.cuts.push(span);
+        Ok(())
     }
 
     fn declare(
@@ -172,7 +186,9 @@ impl Elaborator<'_> {
     ) -> Result<(), Diagnostic> {
         let value = self.evaluate(scope, value)?;
         let term = value.term()?;
-        let bounds = self.bounds(scope, range, term.shape())?;
+        // A bound for each element would be one for each position too.
+        let is_by_token = value.is_run_time() && self.graph.program.signature.tokens.is_some();
+        let bounds = self.bounds(scope, range, if is_by_token { &[] } else { term.shape() })?;
         self.graph.at(&scope.span(at)).emit(Op::Assume(bounds), term.shape(), &[term]).map(drop)
     }
 

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::graph::check_size;
 use super::weights::Group;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Constant, NodeId};
@@ -54,6 +55,14 @@ impl Term {
     pub fn known(&self) -> Option<&Tensor> {
         match self {
             Self::Known(constant) => Some(&constant.tensor),
+            Self::Node(..) => None,
+        }
+    }
+
+    /// The name of the weight that this is, or is part of.
+    pub fn weight(&self) -> Option<&Arc<str>> {
+        match self {
+            Self::Known(constant) => constant.weight.as_ref(),
             Self::Node(..) => None,
         }
     }
@@ -126,6 +135,18 @@ impl Placed {
         }
     }
 
+    pub fn is_run_time(&self) -> bool {
+        matches!(self.value, Value::Tensor(Term::Node(..)))
+    }
+
+    /// This value, with `true` as 1 and `false` as 0.
+    pub fn as_number(&self) -> Self {
+        match self.value {
+            Value::Bool(value) => Value::from(f64::from(value)).at(&self.span),
+            _ => self.clone(),
+        }
+    }
+
     pub fn term(&self) -> Result<&Term, Diagnostic> {
         match &self.value {
             Value::Tensor(term) => Ok(term),
@@ -140,11 +161,13 @@ impl Placed {
     }
 
     pub fn constant(&self) -> Result<&Tensor, Diagnostic> {
-        self.term()?.known().ok_or_else(|| {
+        let tensor = self.term()?.known().ok_or_else(|| {
             self.error("this must be known at compile time")
                 .label("depends on an input")
                 .help("shapes, indices, bounds and conditions are the same for every request")
-        })
+        })?;
+        check_size(tensor.shape(), limits::TENSOR_ELEMENTS, &self.span)?;
+        Ok(tensor)
     }
 
     pub fn number(&self) -> Result<f64, Diagnostic> {
@@ -218,6 +241,10 @@ impl Placed {
     pub fn boolean(&self) -> Result<bool, Diagnostic> {
         match self.value {
             Value::Bool(value) => Ok(value),
+            _ if self.is_run_time() => Err(self
+                .error("this condition must be known at compile time")
+                .label("depends on an input")
+                .help("choose at run time with `where(condition, a, b)`")),
             _ => Err(self.expected("`true` or `false`")),
         }
     }

@@ -20,7 +20,12 @@ pub fn fold_constants(program: &Program) -> Result<Program, Diagnostic> {
     Ok(rewrite.finish())
 }
 
-fn fold(new: &mut Program, node: &Node, mut operands: Vec<NodeId>, room: &mut usize) -> Result<NodeId, Diagnostic> {
+fn fold(
+    new: &mut Program,
+    node: &Node,
+    mut operands: Vec<NodeId>,
+    room: &mut usize,
+) -> Result<NodeId, Diagnostic> {
     if let Op::View(_) | Op::Reshape = node.op {
         // Both read their operand as a flat list, whatever its shape.
         if new.node(operands[0]).op == Op::Reshape {

@@ -36,6 +36,7 @@ pub enum Item {
     Circuit {
         function: Arc<Function>,
         within: Option<Expr>,
+        calibrated: Option<Name>,
     },
     Test {
         name: Name,
@@ -68,10 +69,11 @@ pub struct Limits {
     pub high: Expr,
 }
 
-/// `real` has no lengths.
+/// `real` has no lengths, and `tokens[n]` has one.
 #[derive(Debug)]
 pub struct TensorType {
     pub lengths: Vec<Expr>,
+    pub is_tokens: bool,
     pub at: At,
 }
 
@@ -111,6 +113,7 @@ pub enum Statement {
         range: Limits,
         at: At,
     },
+    Chunk(At),
     Expr(Expr),
 }
 

@@ -32,6 +32,16 @@ pub fn chain<'a>(
     }
 }
 
+/// `chunk` is a keyword only where it is a whole statement.
+pub fn statement(expr: Expr) -> Statement {
+    match &expr.kind {
+        ExprKind::Path(path) if path.len() == 1 && &*path[0].text == "chunk" => {
+            Statement::Chunk(expr.at)
+        }
+        _ => Statement::Expr(expr),
+    }
+}
+
 /// An `if` that ends a block is its result. A bare `;` is `None`.
 pub fn block(mut statements: Vec<Option<Statement>>, result: Option<Expr>, at: At) -> Block {
     let ends_in_if =
@@ -84,6 +94,7 @@ fn block_depth(block: &Block) -> usize {
             deepest([&range.low, &range.high]).max(1 + block_depth(body))
         }
         Statement::Assume { value, range, .. } => deepest([value, &range.low, &range.high]),
+        Statement::Chunk(_) => 0,
         Statement::Expr(expr) => expr.depth,
     });
     depths.fold(deepest(&block.result), usize::max)

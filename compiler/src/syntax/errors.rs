@@ -77,21 +77,16 @@ pub fn explain(source: &Source, failure: Failure) -> Diagnostic {
 
 /// Forms that belong to the language, but that no backend here can run.
 fn unsupported(previous: &Span, found: &Span, expected: &[&str]) -> Option<Diagnostic> {
-    let is_type = expected.contains(&"real") && !expected.contains(&"number");
     let (span, what, help) = match (previous.text(), found.text()) {
         ("shared", _) if expected.contains(&":") => {
             (previous, "`shared` inputs are", "drop `shared`, and give the value in every row")
         }
-        (_, "tokens") if is_type => (found, "`tokens` are", "inputs and results are real tensors"),
         ("->", "sum" | "mean") => (
             found,
             "results over all rows are",
             "return a result a row, and combine them afterwards",
         ),
         ("}", "then") => (found, "`then` is", "apply this step to the decrypted results"),
-        (_, "calibrated") if expected.contains(&"{") => {
-            (found, "`calibrated` is", "declare each input's range, and `assume` any tighter ones")
-        }
         _ => return None,
     };
     Some(Diagnostic::new(span, format!("{what} not supported")).help(help))
@@ -107,7 +102,8 @@ fn summarise(expected: &[&str]) -> String {
     ];
     let mut left = expected.to_vec();
     if left.contains(&"name") {
-        left.retain(|token| !["secret", "test", "weights", "within"].contains(token));
+        let words = ["calibrated", "secret", "test", "tokens", "weights", "within"];
+        left.retain(|token| !words.contains(token));
     }
     let mut classes = Vec::new();
     for (marker, class, members) in CLASSES {

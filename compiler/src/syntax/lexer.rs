@@ -19,7 +19,7 @@ pub enum Token<'a> {
     Text(&'a str),
     /// A keyword or punctuation, which the grammar matches by its spelling.
     #[regex("assume|circuit|const|else|false|fn|for|if|in|let|mut|true|use", priority = 9)]
-    #[regex("real|secret|test|weights|within", priority = 9)]
+    #[regex("calibrated|real|secret|test|tokens|weights|within", priority = 9)]
     #[regex(r"[-+*/%@<>=!.,:;()\[\]{}]|[-+*/<>=!]=|\*\*|&&|\|\||\?\?|\.\.|::|->")]
     Fixed(&'a str),
 }

@@ -38,9 +38,10 @@ impl Display for Item {
             Self::Const { name, value } => write!(f, "const {name} = {value};"),
             Self::Weights { name, path } => write!(f, "weights {name} = \"{path}\";"),
             Self::Function(function) => write!(f, "fn {} {}", header(function), function.body),
-            Self::Circuit { function, within } => {
+            Self::Circuit { function, within, calibrated } => {
                 let within = optional(" within ", within.as_ref(), "");
-                write!(f, "circuit {}{within} {}", header(function), function.body)
+                let calibrated = optional(" calibrated \"", calibrated.as_ref(), "\"");
+                write!(f, "circuit {}{within}{calibrated} {}", header(function), function.body)
             }
             Self::Test { name, body } => write!(f, "test {name} {body}"),
         }
@@ -71,6 +72,7 @@ impl Display for TensorType {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self.lengths[..] {
             [] => f.write_str("real"),
+            _ if self.is_tokens => write!(f, "tokens[{}]", self.lengths[0]),
             _ => write!(f, "[{}]", join(&self.lengths, ", ")),
         }
     }
@@ -109,6 +111,7 @@ impl Display for Statement {
             }
             Self::For { counter, range, body } => write!(f, "for {counter} in {range} {body}"),
             Self::Assume { value, range, .. } => write!(f, "assume {value} in {range}"),
+            Self::Chunk(_) => f.write_str("chunk"),
             Self::Expr(expr) => expr.fmt(f),
         }
     }

@@ -66,7 +66,10 @@ impl fmt::Debug for Excerpt {
 
 /// The position and value of the first entry that is infinite or NaN.
 pub fn first_not_finite(matrix: &RealMatrix) -> Option<(usize, f64)> {
-    fn find<T: Copy + Into<f64>>(values: &[T], is_finite: impl Fn(T) -> bool) -> Option<(usize, f64)> {
+    fn find<T: Copy + Into<f64>>(
+        values: &[T],
+        is_finite: impl Fn(T) -> bool,
+    ) -> Option<(usize, f64)> {
         // A pass with no early exit becomes vector code.
         if values.iter().fold(true, |all, &x| all & is_finite(x)) {
             return None;

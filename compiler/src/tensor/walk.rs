@@ -77,8 +77,12 @@ impl Walk {
                 // An axis that runs through the whole of a digit goes on in the next.
                 let around = places.iter().map(|at| at.step * at.length).rfind(|&n| n > rest.step);
                 let period = around.filter(|n| n.is_multiple_of(rest.step)).map(|n| n / rest.step);
-                let length = period.filter(|&n| rest.length.is_multiple_of(n)).unwrap_or(rest.length);
-                reach.iter_mut().zip(digits(rest.step)).for_each(|(far, d)| *far += d * (length - 1));
+                let length =
+                    period.filter(|&n| rest.length.is_multiple_of(n)).unwrap_or(rest.length);
+                reach
+                    .iter_mut()
+                    .zip(digits(rest.step))
+                    .for_each(|(far, d)| *far += d * (length - 1));
                 group.insert(0, Axis { length, step: distance(rest.step) });
                 rest = Axis { length: rest.length / length, step: rest.step * length };
             }

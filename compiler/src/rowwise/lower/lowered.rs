@@ -70,7 +70,8 @@ impl Lowered {
                 || (nodes[start..end].iter())
                     .any(|node| matches!(node.op, Op::Input { .. } | Op::Embed { .. })),
         };
-        let mut chunks = ends.into_iter().tuple_windows().zip(&self.starts).map(chunk).collect_vec();
+        let mut chunks =
+            ends.into_iter().tuple_windows().zip(&self.starts).map(chunk).collect_vec();
         for port in chunks.iter().flat_map(|chunk| chunk.inputs.clone()).sorted().dedup() {
             chunks[cuts.partition_point(|&cut| cut <= port)].outputs.push(port);
         }
