@@ -70,3 +70,38 @@ impl Div for Interval {
         self * Self { low, high }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+    use crate::ir::FUNCTIONS;
+
+    #[test]
+    fn an_image_holds_every_sample_and_little_more() {
+        let mut rng = StdRng::seed_from_u64(1);
+        for &(name, function) in FUNCTIONS.iter().cycle().take(200 * FUNCTIONS.len()) {
+            let least = if matches!(name, "sqrt" | "log") { 0.01 } else { -8.0 };
+            let (low, width) = (rng.random_range(least..8.0), rng.random_range(0.0..7.0));
+            let samples =
+                (0..=500).map(|step| function.apply(low + width * f64::from(step) / 500.0));
+            let seen: Interval = samples.map(Interval::point).collect();
+            let image = Interval { low, high: low + width }.apply(function);
+            assert_eq!(image.hull(seen), image, "{name} from {low}");
+            assert!(image.width() < seen.width() + 1e-3, "{name} from {low}: {image}, {seen}");
+        }
+    }
+
+    #[test]
+    fn unbounded_operands_give_no_nan() {
+        for &(name, function) in
+            FUNCTIONS.iter().filter(|(name, _)| !matches!(*name, "sqrt" | "log"))
+        {
+            let image = Interval::ALL.apply(function);
+            assert!([-1e6, 0.0, 9.0].iter().all(|&x| image.contains(function.apply(x))), "{name}");
+        }
+        let quotient = Interval::point(1.0) / Interval { low: 2.0, high: f64::INFINITY };
+        assert!(quotient.contains(0.0) && quotient.contains(0.5) && quotient.high < 0.51);
+    }
+}

@@ -1,20 +1,30 @@
 //! A snapshot of each diagnostic, with the source that causes it.
 
 use vhec_compiler::ir::Interpreter;
+use vhec_compiler::rowwise::lower;
 
 use crate::{compile, program, render};
 
-/// One snapshot a group. A case that starts with `>` is the body of a standard circuit.
+/// One snapshot a group. A case that starts with `>` is the body of a standard circuit, one with `$`
+/// of a circuit with no secret input, and one with `#` of a circuit over tokens.
 fn snapshot(group: &str, cases: &[&str]) {
     let report = |case: &&str| {
-        let text = match case.strip_prefix("> ") {
-            None => case.to_string(),
-            Some(body) => format!(
+        let text = match case.split_at_checked(2) {
+            Some(("$ ", body)) => {
+                format!("circuit c(x: [3] in -1..1, y: real in 0..4) -> [3] {{\n    {body}\n}}")
+            }
+            Some(("# ", body)) => format!(
+                "circuit c(ids: tokens[8]) -> tokens[8] {{\n    \
+                 let x = reshape(arange(16), [4, 4])[ids];\n    argmax({body})\n}}"
+            ),
+            Some(("> ", body)) => format!(
                 "weights net = \"net.safetensors\";\n\
                  circuit c(secret x: [3] in -1..1, secret y: real in 1..4) -> [3] {{\n    {body}\n}}"
             ),
+            _ => case.to_string(),
         };
-        format!("{case}\n\n{}", render(&compile(&text).expect_err(case)))
+        let error = compile(&text).and_then(|program| lower(&program)).expect_err(case);
+        format!("{case}\n\n{}", render(&error))
     };
     let reports: Vec<_> = cases.iter().map(report).collect();
     insta::assert_snapshot!(group, reports.join("\n========\n"));
@@ -53,13 +63,12 @@ fn unsupported_forms() {
         "unsupported_forms",
         &[
             "circuit c(shared secret w: [9] in -1..1) -> [9] { w }",
-            "circuit c(ids: tokens[32]) -> tokens[32] { ids }",
             "circuit c(x: [2] in 0..1) -> sum [2] { x }",
             "circuit c(x: [2] in 0..1) -> [2] { x } then y { y }",
-            "circuit c(x: [2] in 0..1) -> [2] calibrated \"rows.csv\" { x }",
+            "circuit c(secret x: [2] in 0..1) -> [2] calibrated \"rows.csv\" { x }",
             "> chunk; x",
-            "use std::nn::{softmax};",
-            "use std::models::gpt2;",
+            "> positions(x)",
+            "use std::models::bert;",
             "> x * sigmoid(1, degree = 3)",
         ],
     );
@@ -78,8 +87,75 @@ fn not_polynomial() {
             "> x % 2",
             "> if y > 2 { x } else { -x }",
             "> max(x)",
-            "use std::nn::relu;\ncircuit c(x: real in -1..1) -> real { relu(x) }",
+            "use std::nn::relu;\ncircuit c(secret x: real in -1..1) -> real { relu(x) }",
             "> x[y]",
+            "> softmax(x)",
+            "> where(x, 1, 2)",
+            "> clip(x, 0, 1)",
+            "> std::nn::layer_norm(x)",
+        ],
+    );
+}
+
+#[test]
+fn public_circuits() {
+    snapshot(
+        "public_circuits",
+        &[
+            "$ x / y",
+            "$ sqrt(x)",
+            "$ x * log(y)",
+            "$ if y > 2 { x } else { -x }",
+            "$ x == y",
+            "$ x * softmax(y)",
+            "$ softmax(x, mask = [1, 0])",
+            "$ where(x > 0, x, [1, 2])",
+            "$ arange(9)[x]",
+            "circuit c(x: real in 0..1) -> real within 0.1 calibrated \"rows.csv\" { x }",
+            "circuit c(x: [20000000] in 0..1) -> real { sum(x) }",
+        ],
+    );
+}
+
+#[test]
+fn tokens() {
+    snapshot(
+        "tokens",
+        &[
+            "circuit c(ids: tokens[8]) -> [8] { ids }",
+            "circuit c(ids: tokens[8], t: real in 0..1) -> tokens[8] { ids }",
+            "circuit c(secret ids: tokens[8]) -> tokens[8] { ids }",
+            "circuit c(ids: tokens[8] in 0..9) -> tokens[8] { ids }",
+            "circuit c(ids: tokens[1]) -> tokens[1] { ids }",
+            "circuit c(ids: tokens[8]) -> tokens[9] { ids }",
+            "circuit c(ids: tokens[8]) -> tokens[8] within 0.1 { ids }",
+            "circuit c(ids: tokens[8]) -> tokens[8] { ids }",
+            "circuit c(ids: tokens[8]) -> tokens[8] { argmax([ids, -ids], axis = 0) }",
+            "# concat([x, x], axis = 1)",
+            "# x[ids]",
+            "# ones([9, 4])[ids + 1]",
+            "# x + ones([7, 4])[positions(ids)]",
+            "# gpt2::logits(x)",
+        ],
+    );
+}
+
+#[test]
+fn later_positions() {
+    snapshot(
+        "later_positions",
+        &[
+            "# x - mean(x, axis = 0)",
+            "# x - max(x, axis = 0)",
+            "# softmax(x, axis = 0)",
+            "# x + x[-1]",
+            "# roll(x, -1, axis = 0)",
+            "# x @ (transpose(x) @ x)",
+            "# softmax(x @ transpose(x)) @ x",
+            "# (x @ transpose(x)) @ x",
+            "# (softmax(x @ transpose(x), mask = causal(ids)) + 1) @ x",
+            "# softmax(x @ transpose(x), mask = transpose(causal(ids))) @ x",
+            "# softmax(x @ transpose(x) + arange(8), mask = causal(ids)) @ x",
         ],
     );
 }

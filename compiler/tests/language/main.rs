@@ -1,7 +1,9 @@
 //! The front end, from source text to an optimised program and its meaning.
 
 mod diagnostics;
+mod gpt2;
 mod limits;
+mod lowering;
 mod numpy;
 mod properties;
 mod semantics;
