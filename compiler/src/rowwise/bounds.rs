@@ -39,7 +39,7 @@ pub enum Cause {
     Divisor,
     #[error("it may take the root of a negative number")]
     Root,
-    #[error("its table has an entry of more than 32 bits")]
+    #[error("its table has an entry of more than 31 bits")]
     Table,
     #[error("its id may name no row of the matrix")]
     Id,
@@ -191,7 +191,7 @@ impl Integer {
             Self::Rescale(quantiser) => Ok(x.iter().map(|x| x.quantised(quantiser)).collect()),
             Self::Lookup { index, first } => {
                 let table = &constants[first..][..1 << index.bits];
-                if table.iter().any(|&entry| i32::try_from(entry).is_err()) {
+                if table.iter().any(|&entry| !(-1 << 30..1 << 30).contains(&entry)) {
                     return Err(Cause::Table);
                 }
                 let Interval { low, high } = Interval::hull(x).quantised(index);

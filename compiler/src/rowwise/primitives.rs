@@ -34,7 +34,7 @@ pub enum Function {
 pub enum Integer {
     Rescale(Quantiser),
     /// `constants[first + index − low]` for the quantiser's result `index`, of 6 to 16 bits. The
-    /// table's entries fit 32 bits with their sign.
+    /// table's entries fit 31 bits with their sign, so that their differences fit 32.
     Lookup {
         index: Quantiser,
         first: usize,

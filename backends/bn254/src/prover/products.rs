@@ -21,16 +21,17 @@ pub fn sides<'a>(
     let (program, layout) = (&descent.constraints.program, &descent.job.layout);
     let (Node { op, operands, .. }, rows) = (&program.nodes[*node], &descent.weights[term.rows]);
     let (first, second) = (value(operands[0]), value(operands[operands.len() - 1]));
-    let columns = scale_runs(&term.columns, &[term.scale]);
+    let columns = || scale_runs(&term.columns, &[term.scale]);
     let elements = |values: Vec<Fr>| Side::Elements(values.into());
     match *op {
         Op::MatMul { matrix } => {
-            let runs = columns.chunks(program.matrices[matrix][0]);
+            let runs = term.columns.chunks(program.matrices[matrix][0]);
             let right = runs.flat_map(|run| sheets[matrix].times_rows(run)).collect();
-            [elements(Cells::from(first).times_rows(rows)), elements(right)]
+            let left = Cells::from(first).times_rows(&scale_runs(rows, &[term.scale]));
+            [elements(left), elements(right)]
         }
         Op::Scores => {
-            let (keys, mut pairs): (Vec<_>, _) = (second.rows().collect(), rows);
+            let (keys, columns, mut pairs) = (second.rows().collect::<Vec<_>>(), columns(), rows);
             let with_weights = |range: std::ops::Range<usize>| {
                 (pairs.split_off(..range.len()).unwrap_or_default(), &keys[range])
             };
@@ -44,17 +45,17 @@ pub fn sides<'a>(
             ]
         }
         Op::Mix => {
-            let heads = weighted_runs(second, &columns, first.width);
+            let heads = weighted_runs(second, &columns(), first.width);
             let pairs: Vec<_> = layout.pairs().map(|(row, key)| (rows[row], key)).collect();
             [elements(pick(&heads, &pairs)), Side::Integers(first)]
         }
         _ if first.width == second.width => {
-            let columns = columns.into_iter().map(|weight| Scalars.factor(weight)).collect();
+            let columns = columns().into_iter().map(|weight| Scalars.factor(weight)).collect();
             let left = Side::Weighted { table: first, rows: Scalars.pack_all(rows), columns };
             [left, Side::Integers(second)]
         }
         _ => {
-            let runs = weighted_runs(first, &columns, second.width);
+            let runs = weighted_runs(first, &columns(), second.width);
             let rows: Vec<_> = rows.iter().copied().zip(0..).collect();
             [elements(pick(&runs, &rows)), Side::Integers(second)]
         }

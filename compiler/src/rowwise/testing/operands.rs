@@ -133,7 +133,7 @@ impl Builder {
             }
             _ => None,
         });
-        let bits = if self.rng.random() { 31 } else { 12 };
+        let bits = if self.rng.random() { 30 } else { 12 };
         let first = earlier.unwrap_or_else(|| self.constants(1 << index.bits, bits));
         self.primitive(Integer::Lookup { index, first }, x)
     }
