@@ -20,12 +20,37 @@ pub trait Simd: fearless_simd::Simd {
     fn kernel<R>(self, run: impl FnOnce() -> R) -> R {
         self.vectorize(run)
     }
+
+    /// Asks for the cache line of `values[index]`, which may lie out of bounds: nothing is read.
+    #[inline(always)]
+    fn prefetch<T>(self, _values: &[T], _index: usize) {}
 }
 
 #[cfg(target_arch = "x86_64")]
-impl Simd for fearless_simd::Avx512 {}
+macro_rules! prefetch_on {
+    ($set:tt) => {
+        #[inline(always)]
+        fn prefetch<T>(self, values: &[T], index: usize) {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            fearless_simd::kernel!(
+                #[inline(always)]
+                fn hint(_simd: $set, address: *const i8) {
+                    _mm_prefetch::<_MM_HINT_T0>(address)
+                }
+            );
+            hint(self, values.as_ptr().wrapping_add(index).cast())
+        }
+    };
+}
+
 #[cfg(target_arch = "x86_64")]
-impl Simd for fearless_simd::Avx2 {}
+impl Simd for fearless_simd::Avx512 {
+    prefetch_on!(Avx512);
+}
+#[cfg(target_arch = "x86_64")]
+impl Simd for fearless_simd::Avx2 {
+    prefetch_on!(Avx2);
+}
 #[cfg(target_arch = "aarch64")]
 impl Simd for fearless_simd::Neon {}
 

@@ -1,18 +1,17 @@
 //! Products with weight matrices, which are read as they are stored.
 
 use super::Arithmetic;
-use super::arithmetic::Limb;
-use super::panels::{LANES, Lanes, accumulate};
-use super::threads::{each, strips, tabulate};
+use super::dots::{DIGIT_BITS, DIGIT_OFFSET, MOST_ROWS, Weight, products};
+use super::threads::{TASK_ENTRIES, each, strips};
 use crate::rowwise::{IntegerMatrix, RealMatrix};
 use crate::vectorized;
 
-/// A task's rows, by the entries that it multiplies at once, fit the second cache.
-const BLOCK_ROWS: usize = 192;
-/// A panel of this length fits the first cache.
-const DEPTH: usize = 192;
 /// Multiplications that are worth a task.
 pub const TASK_PRODUCTS: usize = 1 << 17;
+/// A task's weights stay in the second cache while its runs pass by.
+const STRIP_BYTES: usize = 3 << 17;
+/// The most runs of a task.
+const BLOCK_RUNS: usize = 128;
 
 pub trait Matrix<N>: Sync {
     /// Leaves `out` alone if there is no such row.
@@ -31,10 +30,18 @@ impl Matrix<f64> for RealMatrix {
 
     fn multiply(&self, runs: &[f64], columns: usize) -> Vec<f64> {
         match self {
-            Self::Single(weights) => product(runs, (**weights).as_ref(), columns),
-            Self::Double(weights) => product(runs, (**weights).as_ref(), columns),
+            Self::Single(weights) => real_product(runs, (**weights).as_ref(), columns),
+            Self::Double(weights) => real_product(runs, (**weights).as_ref(), columns),
         }
     }
+}
+
+fn real_product<W>(runs: &[f64], weights: &[W], columns: usize) -> Vec<f64>
+where
+    W: Weight<Entry = f64, Sum = f64>,
+{
+    let cut = |run: &[f64], _, out: &mut [f64]| out[..columns].copy_from_slice(run);
+    product(runs, weights, columns, 1, cut, |_, sums, out| out.copy_from_slice(sums))
 }
 
 impl Matrix<i64> for IntegerMatrix {
@@ -45,32 +52,30 @@ impl Matrix<i64> for IntegerMatrix {
         }
     }
 
+    /// Cuts the entries into as many digits as the largest needs.
     fn multiply(&self, runs: &[i64], columns: usize) -> Vec<i64> {
-        let (mantissas, rows) = ((*self.mantissas).as_ref(), self.multipliers.len());
-        let parts = Limb::exact(runs, i16::BITS - 1, columns).into_iter().map(|limb| {
-            let limbs = tabulate([runs.len(), 1], 1, |first, out| {
-                vectorized!(|simd| for (out, entry) in out.iter_mut().zip(&runs[first..]) {
-                    *out = entry.limb(limb);
-                })
-            });
-            (product(&limbs.values, mantissas, columns), limb.shift)
-        });
-        let parts: Vec<_> = parts.collect();
-        let join = |first: usize, out: &mut [i64]| {
+        let digits = (i64::bits(runs) + 2).div_ceil(DIGIT_BITS);
+        let bias = (0..digits).fold(0i64, |bias, _| (bias << DIGIT_BITS) | i64::from(DIGIT_OFFSET));
+        let cut = |run: &[i64], digit: usize, out: &mut [i16]| {
+            let shift = digit as u32 * DIGIT_BITS;
+            vectorized!(|simd| for (out, entry) in out.iter_mut().zip(run) {
+                let lifted = (entry.wrapping_add(bias) as u64).wrapping_shr(shift) as i16;
+                *out = (lifted & ((1 << DIGIT_BITS) - 1)).wrapping_sub(DIGIT_OFFSET);
+            })
+        };
+        let join = |first: usize, sums: &[i64], out: &mut [i64]| {
             vectorized!(|simd| {
-                for (part, shift) in &parts {
-                    for (out, &part) in out.iter_mut().zip(&part[first * rows..]) {
-                        *out = out.plus_part(part, *shift);
+                for sums in sums.chunks(out.len()).rev() {
+                    for (out, &sum) in out.iter_mut().zip(sums) {
+                        *out = (*out << DIGIT_BITS).plus(sum);
                     }
                 }
-                for out in out.chunks_mut(rows) {
-                    for (out, &multiplier) in out.iter_mut().zip(&self.multipliers) {
-                        *out = out.times(multiplier);
-                    }
+                for (out, &multiplier) in out.iter_mut().zip(&self.multipliers[first..]) {
+                    *out = out.times(multiplier);
                 }
             })
         };
-        tabulate([runs.len() / columns, rows], rows, join).values
+        product(runs, (*self.mantissas).as_ref(), columns, digits as usize, cut, join)
     }
 }
 
@@ -80,45 +85,42 @@ fn widen<W: Copy + Into<N>, N>(weights: &[W], row: usize, out: &mut [N]) {
     }
 }
 
-fn product<W: Copy + Into<f64> + Sync>(runs: &[f64], weights: &[W], columns: usize) -> Vec<f64> {
-    let (height, width) = (runs.len() / columns, weights.len() / columns);
-    let mut out = vec![0.0; height * width];
-    let block = height.div_ceil(height.div_ceil(BLOCK_ROWS).max(1)).max(1);
-    let strip = (TASK_PRODUCTS / (block * columns)).max(64).next_multiple_of(LANES);
-    let mut tasks = Vec::new();
-    for (runs, out) in runs.chunks(block * columns).zip(out.chunks_mut(block * width)) {
-        let strips = strips(out.chunks_mut(width), strip).into_iter();
-        tasks.extend(strips.zip(weights.chunks(strip * columns)).map(|task| (runs, task)));
-    }
-    each(tasks.into_iter(), |(runs, (mut out, weights))| {
-        multiply_block(runs, weights, columns, &mut out);
-    });
-    out
-}
-
-fn multiply_block<W: Copy + Into<f64>>(
-    runs: &[f64],
+/// `cut` writes one digit of a run. `join` is given the first of some rows of weights and a run's
+/// sums with them, digit by digit, and writes the results over zeros.
+fn product<N: Arithmetic, W: Weight<Sum = N>>(
+    runs: &[N],
     weights: &[W],
     columns: usize,
-    out: &mut [&mut [f64]],
-) {
-    let (height, groups) = (out.len(), weights.chunks(LANES * columns));
-    let mut sums = vec![Lanes::default(); groups.len() * height];
-    let mut panel = [Lanes::default(); DEPTH];
-    for start in (0..columns).step_by(DEPTH) {
-        let panel = &mut panel[..DEPTH.min(columns - start)];
-        for (group, sums) in groups.clone().zip(sums.chunks_mut(height)) {
-            for (lane, weights) in group.chunks(columns).enumerate() {
-                for (lanes, &weight) in panel.iter_mut().zip(&weights[start..]) {
-                    lanes.0[lane] = weight.into();
-                }
-            }
-            accumulate(&runs[start..], columns, panel, sums);
+    digits: usize,
+    cut: impl Fn(&[N], usize, &mut [W::Entry]) + Sync,
+    join: impl Fn(usize, &[N], &mut [N]) + Sync,
+) -> Vec<N> {
+    let (height, width) = (runs.len() / columns, weights.len() / columns);
+    let stride = columns.next_multiple_of(W::STEP);
+    // Starts on a cache line, so that no vector of entries straddles two.
+    let mut padded = vec![W::Entry::default(); height * digits * stride + W::STEP];
+    let skipped = padded.as_ptr().align_offset(64).min(W::STEP);
+    let entries = &mut padded[skipped..][..height * digits * stride];
+    let share = TASK_ENTRIES.div_ceil(columns);
+    let shares = entries.chunks_mut(share * digits * stride).zip(runs.chunks(share * columns));
+    each(shares, |(entries, runs)| {
+        for (entries, run) in entries.chunks_mut(digits * stride).zip(runs.chunks(columns)) {
+            entries.chunks_mut(stride).enumerate().for_each(|(digit, out)| cut(run, digit, out));
         }
+    });
+
+    let mut out = vec![N::default(); height * width];
+    let strip = (STRIP_BYTES / size_of::<W>() / columns).clamp(1, 256).next_multiple_of(MOST_ROWS);
+    let mut tasks = Vec::new();
+    let blocks = entries.chunks(BLOCK_RUNS * digits * stride);
+    for (entries, out) in blocks.zip(out.chunks_mut(BLOCK_RUNS * width)) {
+        let strips = strips(out.chunks_mut(width), strip).into_iter();
+        tasks.extend(strips.enumerate().map(|(index, out)| (entries, index * strip, out)));
     }
-    for (row, out) in out.iter_mut().enumerate() {
-        for (group, out) in out.chunks_mut(LANES).enumerate() {
-            out.iter_mut().zip(sums[group * height + row].0).for_each(|(out, sum)| *out = sum);
-        }
-    }
+    each(tasks.into_iter(), |(entries, first, out)| {
+        let rows = out[0].len();
+        let sums = products(entries, &weights[first * columns..][..rows * columns], columns);
+        sums.chunks(digits * rows).zip(out).for_each(|(sums, out)| join(first, sums, out));
+    });
+    out
 }

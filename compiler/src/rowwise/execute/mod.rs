@@ -6,6 +6,7 @@
 mod arithmetic;
 mod attention;
 mod decoder;
+mod dots;
 mod elements;
 mod frame;
 mod matrix;
