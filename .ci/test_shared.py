@@ -1,4 +1,4 @@
-"""Checks against the reference data and the SEAL yardstick, which are not in the repository."""
+"""Checks against reference data, yardsticks and the real GPT-2, none of them in the repository."""
 
 import csv
 import json
@@ -7,7 +7,9 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import unittest.mock
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = ROOT / "examples/breast-cancer"
@@ -15,6 +17,16 @@ SHARED = Path(os.environ.get("VHE_SHARED", ROOT.parent / "shared")).resolve()
 DATA = SHARED / "data/breast-cancer"
 VHEC = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/vhec"
 NETWORKS = ("128-64", "64-16", "32-16")
+GPT2 = ROOT / "examples/gpt2/gpt2.vhe"
+HERMEZ = SHARED / "data/ptau/powersOfTau28_hez_final_08.ptau"
+
+
+def vhec(*arguments: str | Path, status: int = 0) -> dict[str, Any]:
+    """Return the report of a command that ends with this status."""
+    done = subprocess.run([VHEC, *arguments, "--json"], stdout=subprocess.PIPE, check=False)
+    assert done.returncode == status, done.stdout
+    report: dict[str, Any] = json.loads(done.stdout)
+    return report
 
 
 class Shared(unittest.TestCase):
@@ -29,8 +41,7 @@ class Shared(unittest.TestCase):
         for network in NETWORKS:
             with self.subTest(network), tempfile.TemporaryDirectory() as out:
                 source, rows = EXAMPLE / f"net-{network}.vhe", DATA / "features.csv"
-                command = [VHEC, "prove", source, "--input", rows, "--out", out, "--json"]
-                outputs = json.loads(subprocess.check_output(command))["outputs"]
+                outputs = vhec("prove", source, "--input", rows, "--out", out)["outputs"]
                 lines = (DATA / f"expected-{network}.csv").read_text().splitlines()
                 for found, expected in zip(outputs, csv.reader(lines[1:]), strict=True):
                     for value, exact in zip(found, expected, strict=True):
@@ -43,6 +54,76 @@ class Shared(unittest.TestCase):
         print(report)
         proving = [line for line in report.splitlines() if line.startswith("| evaluate + prove")]
         self.assertEqual([line.count("× SEAL") for line in proving], [2] * len(NETWORKS))
+
+
+class Inference(unittest.TestCase):
+    """These share one cache, which starts empty."""
+
+    folder: Path
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        scratch = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(scratch.cleanup)
+        cls.folder = Path(scratch.name)
+        os.environ["VHE_CACHE"] = str(cls.folder / "cache")
+
+    def verify(self, *options: str, status: int = 0) -> dict[str, Any]:
+        key, request = self.folder / "circuit.vk", self.folder / "request.bin"
+        files = (self.folder / "response.bin", "--key", key, "--input", request)
+        return vhec("verify", *files, *options, status=status)
+
+    def test_gpt2_proves_what_transformers_generates(self) -> None:
+        path = SHARED / "data/greedy/gpt2.jsonl"
+        references = [json.loads(line) for line in path.read_text().splitlines()]
+        asked = ("--input", path, "--max-tokens", "8")
+        proved = vhec("prove", GPT2, *asked, "--out", self.folder)
+        self.assertLessEqual(proved["key_bytes"], 256 << 10)
+        verified, exact = self.verify(), vhec("run", GPT2, *asked)
+        self.assertEqual(verified["outputs"], proved["outputs"])
+        for index, reference in enumerate(references):
+            with self.subTest(reference["prompt"]):
+                self.assertEqual(verified["prompts"][index], reference["prompt"])
+                self.assertEqual(verified["prompt_ids"][index], reference["prompt_ids"])
+                self.assertEqual(exact["text"][index], reference["text"])
+                # Rounding may turn a near tie either way.
+                margins = enumerate(reference["margins"])
+                clear = next((at for at, margin in margins if margin < 0.1), None)
+                self.assertEqual(verified["outputs"][index][:clear], reference["ids"][:clear])
+
+    def test_gpt2_has_the_logits_of_transformers(self) -> None:
+        path, out = ROOT / ".ci/gpt2_logits.jsonl", self.folder / "logits.csv"
+        references = [json.loads(line) for line in path.read_text().splitlines()]
+        for options, within in ([], 0.001), (["--as-proved"], 0.25):
+            vhec("run", GPT2, "--input", path, "--max-tokens", "1", "--logits", out, *options)
+            rows = csv.reader(out.read_text().splitlines())
+            for row, reference in zip(rows, references, strict=True):
+                for token, logit in reference["logits"].items():
+                    self.assertAlmostEqual(float(row[int(token)]), logit, delta=within)
+
+    def test_gpt2_proves_prompts_unlike_any_in_calibration(self) -> None:
+        prompts = ["🦀🦀", "x", "\n\n\n", "<|endoftext|>", "\x01\x7f", "!" * 64]
+        asked = [option for prompt in prompts for option in ("--prompt", prompt)]
+        vhec("prove", GPT2, *asked, "--max-tokens", "2", "--out", self.folder)
+        self.assertEqual(self.verify()["prompts"], prompts)
+
+    def test_the_hermez_file_is_recognised(self) -> None:
+        source, rows = self.folder / "c.vhe", self.folder / "rows.csv"
+        source.write_text("circuit c(x: real in 0..10, y: real in 0..10) -> real { x * y }")
+        rows.write_text("7,8")
+        proved = vhec("prove", source, "--input", rows, "--ptau", HERMEZ, "--out", self.folder)
+        self.assertEqual(proved["reference"], "hermez")
+        with unittest.mock.patch.dict(os.environ, VHE_CACHE=str(self.folder / "stranger")):
+            self.assertAlmostEqual(self.verify()["outputs"][0][0], 56, delta=0.001)
+        refused = vhec("setup", GPT2, "--ptau", HERMEZ, "--out", self.folder, status=2)
+        self.assertRegex(refused["error"], r"has power 8, and this circuit needs power \d+")
+
+    def test_the_gpt2_benchmark_runs_beside_the_yardstick(self) -> None:
+        script, yardstick = GPT2.with_name("benchmark.py"), SHARED / "yardsticks/msm/run"
+        command = [sys.executable, script, yardstick, "--vhec", VHEC, "--tokens", "16"]
+        report = subprocess.check_output([*command, "--repeats", "1"], text=True)
+        print(report)
+        self.assertRegex(report, r"\| evaluate \+ prove +\| [\d.]+ s \([\d.]+ units\)")
 
 
 if __name__ == "__main__":

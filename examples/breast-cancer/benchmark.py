@@ -7,9 +7,6 @@ Every role runs in a process of its own, on one thread, on 4,096 rows. Prints Ma
 import argparse
 import csv
 import itertools
-import json
-import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
@@ -17,13 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from measuring import MIB, ROOT, build, markdown, run
+
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
 NETWORKS = ("128-64", "64-16", "32-16")
 SCHEDULES = ("default", "eager")
 ROWS = 4096
 WITHIN = 0.001
-MIB = 1 << 20
 
 
 @dataclass
@@ -40,17 +38,6 @@ class Figures:
     error: float
     security_bits: int
     key_switches: int
-
-
-def run(command: Sequence[str | Path], folder: Path | None = None) -> tuple[dict[str, Any], int]:
-    """Return the JSON object that a command prints, and its peak memory in bytes."""
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
-    return json.loads(output), usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def repeated_rows(name: str) -> list[list[str]]:
@@ -127,17 +114,7 @@ def table(columns: Sequence[Figures], seal: float | None) -> str:
     }
     lines = [["figure", "default schedule", "`--schedule eager`"]]
     lines += [[name, *map(cell, columns)] for name, cell in rows.items()]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
-
-
-def build() -> Path:
-    """Build vhec for release, and return the binary."""
-    command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics"]
-    built = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True)
-    paths = (json.loads(line).get("executable") for line in built.stdout.splitlines())
-    return next(Path(path) for path in paths if path and Path(path).stem == "vhec")
+    return markdown(lines)
 
 
 def main() -> None:

@@ -1,22 +1,37 @@
 //! A compiled `.vhe` file: what its owner and the server hold, and the client does not.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use vhec_compiler::Source;
 use vhec_compiler::ckks::{self, Planned, Schedule, Summary};
 use vhec_compiler::ir::{Interpreter, Op, Program, Signature};
 
-use crate::{CircuitKey, Error, FileLoader, Request, Result, Rows, counted, memory};
+use crate::home::Home;
+use crate::key::foreign_request;
+use crate::{
+    CircuitKey, Digest, FileLoader, Progress, Request, Result, Rows, Scheme, Tokenizer, counted,
+    memory,
+};
 
 pub struct Circuit {
     program: Program,
     files: Vec<PathBuf>,
+    digest: OnceLock<Digest>,
+    pub(crate) homes: Vec<Home>,
+    pub(crate) calibration_file: Option<PathBuf>,
+    pub(crate) tokenizer: OnceLock<Option<Tokenizer>>,
 }
 
 impl Circuit {
     pub fn read(path: &Path) -> Result<Self> {
-        let loader = FileLoader::default();
+        Self::read_with(path, &|_, _| {})
+    }
+
+    /// `progress` hears of downloads.
+    pub fn read_with(path: &Path, progress: Progress) -> Result<Self> {
+        let loader = FileLoader::new(progress);
         Self::compile(&loader.open(path)?, loader)
     }
 
@@ -27,7 +42,13 @@ impl Circuit {
 
     fn compile(source: &Source, loader: FileLoader) -> Result<Self> {
         let program = vhec_compiler::compile(source, &loader)?;
-        Ok(Self { program, files: loader.into_files() })
+        let calibration = program.calibration.as_ref();
+        let calibration_file =
+            calibration.map(|file| loader.beside(file.span.source.name(), &file.path));
+        let (mut files, homes) = loader.finish();
+        files.extend(calibration_file.clone());
+        let (digest, tokenizer) = Default::default();
+        Ok(Self { program, files, digest, homes, calibration_file, tokenizer })
     }
 
     pub fn program(&self) -> &Program {
@@ -38,14 +59,9 @@ impl Circuit {
         &self.program.signature
     }
 
-    /// The sources and weights that it was compiled from.
+    /// The sources, weights and calibration that it reads.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
-    }
-
-    /// Whether a backend in this build takes it.
-    pub fn is_provable(&self) -> bool {
-        self.signature().inputs.iter().any(|input| input.secret)
     }
 
     /// Each row's exact outputs, in f64 with no cryptography. Checks every `assume`.
@@ -71,13 +87,6 @@ impl Circuit {
     }
 
     pub fn plan(&self, schedule: Schedule) -> Result<Planned> {
-        if !self.is_provable() {
-            let message = "no backend in this build proves a circuit with no secret input";
-            return Err(vhec_compiler::Diagnostic::new(&self.program.span, message)
-                .label("every input is public")
-                .help("mark an input `secret` to prove it under encryption, or use `vhec run`")
-                .into());
-        }
         Ok(ckks::plan(&self.program, schedule)?)
     }
 
@@ -88,18 +97,20 @@ impl Circuit {
 
     pub fn setup_with_summary(&self, schedule: Schedule) -> Result<(CircuitKey, Summary)> {
         let Planned { plan, summary, .. } = self.plan(schedule)?;
-        Ok((CircuitKey::new(self.program.digest(), self.signature().clone(), schedule, plan)?, summary))
+        Ok((CircuitKey::new(self.digest(), self.signature().clone(), schedule, plan)?, summary))
     }
 
     /// The key that a request was made with, if it is a key of this circuit.
     pub fn key_for(&self, request: &Request) -> Result<CircuitKey> {
-        let key = self.setup(request.schedule())?;
-        if key.digest() != request.key_digest() {
-            return Err(Error::refused("the request was made for a different circuit").with_help(
-                "the source, the weights or the release of vhec differs from the one used at setup; \
-                 restore it, or run `vhec setup` again and have the client encrypt with the new key",
-            ));
-        }
+        let Scheme::Rq(schedule) = request.scheme() else { return Err(foreign_request()) };
+        let key = self.setup(schedule)?;
+        key.check_request(request).map_err(|_| foreign_request())?;
         Ok(key)
+    }
+
+    /// Covers every operation and weight, so it changes with an edit that a backend rounds away.
+    /// It leaves out comments, file names and the names of variables.
+    pub fn digest(&self) -> Digest {
+        *self.digest.get_or_init(|| self.program.digest())
     }
 }

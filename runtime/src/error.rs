@@ -60,6 +60,11 @@ impl Error {
         self
     }
 
+    /// The message with its way out, for a place that takes only words.
+    pub(crate) fn in_one_line(&self) -> String {
+        self.help().map_or(self.to_string(), |way_out| format!("{self}; {way_out}"))
+    }
+
     /// The same fault, found where it means that the proof does not hold.
     pub fn into_rejection(self) -> Self {
         match self {

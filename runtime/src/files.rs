@@ -132,6 +132,14 @@ impl Outputs {
     }
 }
 
+/// Writes the whole file or nothing, and never over a secret key.
+pub(crate) fn write(path: &Path, parts: &[&[u8]]) -> Result<()> {
+    let mut outputs = Outputs::default();
+    let slot = outputs.reserve(path)?;
+    outputs.fill(slot, parts)?;
+    outputs.commit()
+}
+
 /// Writes a file that only its owner can read, and never over another.
 pub(crate) fn write_secret(path: &Path, parts: &[&[u8]]) -> Result<()> {
     let write = || -> io::Result<File> {
@@ -158,11 +166,11 @@ fn stage(path: &Path, mode: Option<Permissions>, parts: &[&[u8]]) -> io::Result<
     Ok(staged)
 }
 
-fn write_all(mut file: &File, parts: &[&[u8]]) -> io::Result<()> {
+pub(crate) fn write_all(mut file: &File, parts: &[&[u8]]) -> io::Result<()> {
     parts.iter().try_for_each(|part| file.write_all(part))
 }
 
-fn create_parent(path: &Path) -> io::Result<()> {
+pub(crate) fn create_parent(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)
 }
 

@@ -1,29 +1,35 @@
-//! `circuit.vk`: a circuit's signature and plan, bound to the backend that proves it.
+//! `circuit.vk`: what both backends' keys have in common, and how other files are tied to one.
 
 use serde::{Deserialize, Serialize};
-use vhec_compiler::ckks::{Plan, Schedule};
+use vhec_compiler::ckks::Schedule;
 use vhec_compiler::ir::Signature;
-use vhec_compiler::tensor::size;
-use vhec_core::{Backend, Security};
-use vhec_rq::Rq;
 
-use crate::container::{Container, Digest, Kind, Label, checksum, encode};
-use crate::{Error, Request, Response, Result, Stored};
+use crate::container::{Container, Digest, Kind, Label, checksum};
+use crate::{CircuitKey, Error, InferenceKey, Request, Response, Result, Stored};
 
-/// Blake3's resistance to collisions, and the level for which the ring's modulus is bounded.
-const PRIMITIVE_BITS: u32 = 128;
+/// A key of either backend.
+pub enum Key {
+    Encrypted(Box<CircuitKey>),
+    Inference(Box<InferenceKey>),
+}
 
-/// Public, and all that a client or a verifier needs. It holds the weights.
-pub struct CircuitKey {
+/// The backend, and the choice that a server needs besides the source to arrive at the same key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scheme {
+    Rq(Schedule),
+    Bn254 { reference: Digest },
+}
+
+/// A key's bytes and label. The body is the backend's.
+pub struct KeyFile {
     file: Container<KeyLabel>,
     digest: Digest,
-    pub(crate) backend: Rq,
 }
 
 #[derive(Serialize, Deserialize)]
 struct KeyLabel {
     program: Digest,
-    schedule: Schedule,
+    scheme: Scheme,
     signature: Signature,
 }
 
@@ -31,39 +37,18 @@ impl Label for KeyLabel {
     const KIND: Kind = Kind::CircuitKey;
 }
 
-/// A job's sizes in bytes. The first two are exact, the others approximate.
-#[derive(Clone, Copy, Debug)]
-pub struct Sizes {
-    pub request: u64,
-    /// The part of the response that is not proof.
-    pub outputs: u64,
-    pub proof: u64,
-    pub prover_memory: u64,
-}
-
-impl Sizes {
-    pub fn response(&self) -> u64 {
-        self.outputs + self.proof
-    }
-}
-
-impl CircuitKey {
-    pub(crate) fn new(
+impl KeyFile {
+    pub(crate) fn seal(
         program: Digest,
+        scheme: Scheme,
         signature: Signature,
-        schedule: Schedule,
-        plan: Plan,
-    ) -> Result<Self> {
-        Self::bind(Container::seal(KeyLabel { program, schedule, signature }, encode(&plan)), plan)
+        body: Vec<u8>,
+    ) -> Self {
+        Self::of(Container::seal(KeyLabel { program, scheme, signature }, body))
     }
 
-    fn bind(file: Container<KeyLabel>, plan: Plan) -> Result<Self> {
-        let digest = checksum(&file.parts());
-        let backend = Rq::new(plan, digest).map_err(unusable)?;
-        if !agree(&file.label.signature, backend.plan()) {
-            return Err(unusable("its signature does not fit its plan"));
-        }
-        Ok(Self { file, digest, backend })
+    fn of(file: Container<KeyLabel>) -> Self {
+        Self { digest: checksum(&file.parts()), file }
     }
 
     /// The Blake3 hash of the whole file. Every other file, and the proof, is bound to it.
@@ -75,42 +60,59 @@ impl CircuitKey {
         &self.file.label.signature
     }
 
-    pub fn schedule(&self) -> Schedule {
-        self.file.label.schedule
+    pub fn scheme(&self) -> Scheme {
+        self.file.label.scheme
     }
 
-    pub fn plan(&self) -> &Plan {
-        self.backend.plan()
-    }
-
-    pub fn security(&self) -> Security {
-        self.backend.security()
-    }
-
-    /// The proof's soundness, capped at what the encryption and a 256-bit hash give.
-    pub fn security_bits(&self) -> u32 {
-        (self.security().bits() as u32).min(PRIMITIVE_BITS)
-    }
-
-    pub fn sizes(&self, rows: usize) -> Sizes {
-        let estimate = self.backend.estimate(rows);
-        Sizes {
-            request: estimate.request + Request::seal(self, Vec::new()).size(),
-            outputs: estimate.outputs,
-            proof: estimate.proof + Response::seal(self, [0; 32], Vec::new()).size(),
-            // The backend counts its buffers. Add the allocator's slack and the program itself.
-            prover_memory: estimate.prover_memory + estimate.prover_memory / 8 + (16 << 20),
+    /// Rejects any key but the one that the verifier names.
+    pub fn check_digest(&self, trusted: Digest) -> Result<()> {
+        if trusted != self.digest {
+            return Err(Error::rejected("the key does not have the trusted digest"));
         }
+        Ok(())
+    }
+
+    pub(crate) fn body(&self) -> &[u8] {
+        self.file.body()
+    }
+
+    /// Whether rows can be checked against the signature, as they may not be in a forged file.
+    pub(crate) fn has_sound_signature(&self) -> bool {
+        let signature = self.signature();
+        let inputs = signature.inputs.iter().map(|input| &input.shape);
+        let mut shapes = inputs.chain(signature.outputs.iter().map(|output| &output.shape));
+        let grow = |size: u32, &length: &usize| size.checked_mul(length.try_into().ok()?);
+        shapes.all(|shape| shape.iter().try_fold(1, grow).is_some())
+            && signature.inputs.iter().all(|input| {
+                let fits = |ends: &Vec<f64>| ends.len() == 1 || ends.len() == input.size();
+                fits(&input.bounds.low) && fits(&input.bounds.high)
+            })
+    }
+
+    pub(crate) fn check_request(&self, request: &Request) -> Result<()> {
+        if (request.key_digest(), request.scheme()) != (self.digest(), self.scheme()) {
+            return Err(different_circuit("request"));
+        }
+        Ok(())
+    }
+
+    /// Gives a rejection its cause. The proof itself is bound to key and request.
+    pub(crate) fn check_labels(&self, request: &Request, response: &Response) -> Result<()> {
+        self.check_request(request).map_err(Error::into_rejection)?;
+        if response.0.label.key != self.digest() {
+            return Err(different_circuit("response").into_rejection());
+        }
+        if response.0.label.request != request.0.checksum {
+            return Err(Error::rejected("the response answers a different request")
+                .with_help("name the very file that was sent"));
+        }
+        Ok(())
     }
 }
 
-impl Stored for CircuitKey {
+impl Stored for KeyFile {
     fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
-        let file = Container::open(bytes)?;
-        match postcard::take_from_bytes(file.body()) {
-            Ok((plan, [])) => Self::bind(file, plan),
-            _ => Err(unusable("its plan does not decode")),
-        }
+        Container::open(bytes).map(Self::of)
     }
 
     fn parts(&self) -> [&[u8]; 2] {
@@ -118,24 +120,42 @@ impl Stored for CircuitKey {
     }
 }
 
-fn unusable(cause: impl std::fmt::Display) -> Error {
+impl Stored for Key {
+    fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
+        let file = KeyFile::from_bytes(bytes)?;
+        Ok(match file.scheme() {
+            Scheme::Rq(_) => Self::Encrypted(CircuitKey::open(file)?.into()),
+            Scheme::Bn254 { .. } => Self::Inference(InferenceKey::open(file)?.into()),
+        })
+    }
+
+    fn parts(&self) -> [&[u8]; 2] {
+        match self {
+            Self::Encrypted(key) => key.parts(),
+            Self::Inference(key) => key.parts(),
+        }
+    }
+}
+
+pub(crate) fn unusable(cause: impl std::fmt::Display) -> Error {
     Error::refused(format!("the circuit key cannot be used: {cause}"))
 }
 
-/// A checksum that holds does not mean that vhec wrote the file, and rows are indexed by this.
-fn agree(signature: &Signature, plan: &Plan) -> bool {
-    let inputs_agree = signature.inputs.len() == plan.inputs.len()
-        && signature.inputs.iter().zip(&plan.inputs).all(|(input, encrypted)| {
-            let fits = |ends: &Vec<f64>| ends.len() == 1 || ends.len() == encrypted.width;
-            input.size() == encrypted.width && fits(&input.bounds.low) && fits(&input.bounds.high)
-        });
-    let output_widths = plan.outputs.iter().map(|output| {
-        output
-            .components
-            .first()
-            .and_then(|&id| plan.circuit.tables.get(id))
-            .map(|table| table.width)
-    });
-    inputs_agree
-        && output_widths.eq(signature.outputs.iter().map(|output| Some(size(&output.shape))))
+pub(crate) fn different_circuit(file: &str) -> Error {
+    Error::refused(format!("the {file} was made for a different circuit than this key")).with_help(
+        "a key changes with the source, the weights, and the schedule or reference string; \
+         use the one from the same setup",
+    )
+}
+
+/// What a server says of a request whose key it does not arrive at.
+pub(crate) fn foreign_request() -> Error {
+    Error::refused("the request was made for a different circuit").with_help(
+        "the source, the weights or the release of vhec differs from the one used at setup; \
+         restore it, or run `vhec setup` again and have the client use the new key",
+    )
+}
+
+pub(crate) fn malformed_request(cause: impl std::fmt::Display) -> Error {
+    Error::refused(format!("the request is malformed: {cause}"))
 }

@@ -23,26 +23,64 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! A circuit with no secret input is proved against commitments to its weights, and its
+//! [`InferenceKey`] is small. For one over tokens, [`TokenTerms::prompts`] makes the [`Task`].
+//!
+//! ```
+//! use vhec::{Answers, Cache, Circuit, Setup, Task, Trust};
+//!
+//! # fn main() -> vhec::Result<()> {
+//! let source = "circuit area(side: real in 0..10) -> real within 0.001 { side ** 2 }";
+//! let (circuit, cache) = (Circuit::from_text("area.vhe", source)?, Cache::default());
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let cache = Cache::at(folder.path());
+//! let prover = circuit.prover(Setup::new(&cache))?;
+//! let key = prover.key();
+//!
+//! let request = key.request(Task::Rows(vec![3.0, 7.5]))?;
+//! let (proved, _) = prover.prove(&circuit, &request, &|_step, _share| {})?;
+//!
+//! let accepted = key.verify(&request, &proved.response, Trust::Own(&cache))?;
+//! assert!(matches!(accepted.answers, Answers::Rows(rows) if (rows[1][0] - 56.25).abs() <= 0.001));
+//! # Ok(())
+//! # }
+//! ```
 
+mod cache;
 mod circuit;
 mod container;
+mod encrypted;
 mod error;
 pub mod files;
+mod home;
+mod hub;
+mod inference;
 mod key;
 mod loader;
 mod memory;
 mod messages;
-mod roles;
+mod prompts;
 mod rows;
+mod tokenizer;
 mod weights;
 
+pub use cache::Cache;
 pub use circuit::Circuit;
 pub use container::{Digest, Kind};
+pub use encrypted::{CircuitKey, Sizes, Verified};
 pub use error::{Error, Result, counted};
-pub use key::{CircuitKey, Sizes};
+pub use inference::{
+    Accepted, Answers, Generation, InferenceKey, Model, Prover, Setup, Task, TokenTerms, Trust,
+    Watch,
+};
+pub use key::{Key, KeyFile, Scheme};
 pub use loader::FileLoader;
-pub use messages::{Request, Response, SecretKey, Stored};
-pub use roles::{Proved, Verified};
+pub use messages::{Proved, Request, Response, SecretKey, Stored};
+pub use prompts::{Content, Decoding, Draft, Prompt, Prompts};
 pub use rows::Rows;
+pub use tokenizer::{Tokenizer, TokenizerName, TokenizerSearch};
+pub use vhec_bn254::Origin;
 pub use vhec_compiler::ckks::Schedule;
 pub use vhec_compiler::ir::Signature;
+pub use vhec_core::Progress;

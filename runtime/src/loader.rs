@@ -1,4 +1,4 @@
-//! Gives the compiler its modules and weights from disk, and remembers which files it read.
+//! Gives the compiler its modules and weights from disk or the Hub, and remembers which files it read.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -8,17 +8,32 @@ use vhec_compiler::loader::{Loader, Weights};
 use vhec_compiler::{Source, limits};
 
 use crate::container::Kind;
-use crate::{Error, Result, files, weights};
+use crate::home::Home;
+use crate::hub::{self, Repository};
+use crate::{Error, Progress, Result, files, weights};
 
-#[derive(Default)]
-pub struct FileLoader {
+pub struct FileLoader<'a> {
+    progress: Progress<'a>,
     /// Each source by its canonical path, so that a file has one name however it is reached.
     sources: RefCell<BTreeMap<PathBuf, Source>>,
     /// The path behind each source's name, which is lossy where the path is not Unicode.
     paths: RefCell<BTreeMap<String, PathBuf>>,
+    homes: RefCell<Vec<Home>>,
 }
 
-impl FileLoader {
+impl Default for FileLoader<'_> {
+    fn default() -> Self {
+        Self::new(&|_, _| {})
+    }
+}
+
+impl<'a> FileLoader<'a> {
+    /// `progress` hears of downloads.
+    pub fn new(progress: Progress<'a>) -> Self {
+        let (sources, paths, homes) = Default::default();
+        Self { progress, sources, paths, homes }
+    }
+
     pub fn open(&self, path: &Path) -> Result<Source> {
         let identity = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         if let Some(source) = self.sources.borrow().get(&identity) {
@@ -39,9 +54,9 @@ impl FileLoader {
         Ok(source)
     }
 
-    /// Every source and weights file read so far.
-    pub fn into_files(self) -> Vec<PathBuf> {
-        self.paths.into_inner().into_values().collect()
+    /// Every source and weights file read so far, and where each set of weights came from.
+    pub(crate) fn finish(self) -> (Vec<PathBuf>, Vec<Home>) {
+        (self.paths.into_inner().into_values().collect(), self.homes.into_inner())
     }
 
     fn remember(&self, path: &Path) -> String {
@@ -50,14 +65,29 @@ impl FileLoader {
         name
     }
 
-    fn beside(&self, importer: &str, path: &str) -> PathBuf {
+    /// The file or folder that a `weights` declaration names, downloaded if need be.
+    fn locate(&self, importer: &str, path: &str) -> Result<PathBuf> {
+        let (home, found) = if path.starts_with(hub::SCHEME) {
+            let repository = Repository::parse(path)?;
+            let folder = repository.weights(self.progress)?;
+            (Home::Hub(repository), folder)
+        } else {
+            let found = self.beside(importer, path);
+            let folder = found.parent().filter(|_| !found.is_dir()).unwrap_or(&found);
+            (Home::Folder(folder.to_owned()), found)
+        };
+        self.homes.borrow_mut().push(home);
+        Ok(found)
+    }
+
+    pub(crate) fn beside(&self, importer: &str, path: &str) -> PathBuf {
         let paths = self.paths.borrow();
         let importer = paths.get(importer).map_or(Path::new(importer), PathBuf::as_path);
         importer.parent().unwrap_or(Path::new("")).join(path)
     }
 }
 
-impl Loader for FileLoader {
+impl Loader for FileLoader<'_> {
     fn standard(&self, module: &str) -> Option<&str> {
         vhec_stdlib::module(module)
     }
@@ -67,8 +97,8 @@ impl Loader for FileLoader {
     }
 
     fn weights(&self, importer: &str, path: &str) -> Result<Weights, String> {
-        let file = self.beside(importer, path);
-        let (weights, files) = weights::read(&file)?;
+        let found = self.locate(importer, path).map_err(|error| error.in_one_line())?;
+        let (weights, files) = weights::read(&found)?;
         files.iter().for_each(|file| drop(self.remember(file)));
         Ok(weights)
     }

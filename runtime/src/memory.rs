@@ -18,7 +18,7 @@ pub(crate) fn require(bytes: u64, job: impl Display) -> Result<()> {
         let (needed, available) = (ByteSize(bytes), ByteSize(available));
         let message = format!("{job} needs about {needed} of memory, and {available} is available");
         return Err(Error::refused(message)
-            .with_help("split the rows into smaller requests, or use a machine with more memory"));
+            .with_help("make the request smaller, or use a machine with more memory"));
     }
     Ok(())
 }

@@ -1,13 +1,13 @@
 //! The files that belong to a circuit key: the client's secret, a request and its response.
 
 use std::path::Path;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use vhec_compiler::ckks::Schedule;
 
 use crate::container::{Container, Digest, Kind, Label};
-use crate::files::{self, Outputs};
-use crate::{CircuitKey, Error, Result};
+use crate::files;
+use crate::{Error, KeyFile, Result, Scheme};
 
 /// A value with a file format.
 pub trait Stored: Sized {
@@ -26,10 +26,7 @@ pub trait Stored: Sized {
 
     /// Writes the whole file or nothing, and never over a secret key.
     fn write(&self, path: &Path) -> Result<()> {
-        let mut outputs = Outputs::default();
-        let slot = outputs.reserve(path)?;
-        outputs.fill(slot, &self.parts())?;
-        outputs.commit()
+        files::write(path, &self.parts())
     }
 }
 
@@ -49,7 +46,7 @@ impl Label for SecretLabel {
 }
 
 impl SecretKey {
-    pub(crate) fn seal(key: &CircuitKey, inner: vhec_rq::SecretKey) -> Self {
+    pub(crate) fn seal(key: &KeyFile, inner: vhec_rq::SecretKey) -> Self {
         let file = Container::seal(SecretLabel { key: key.digest() }, inner.as_bytes().to_vec());
         Self { file, inner }
     }
@@ -77,14 +74,14 @@ impl Stored for SecretKey {
     }
 }
 
-/// `request.bin`: evaluation keys and encrypted rows.
+/// `request.bin`: evaluation keys and encrypted rows, or public rows or prompts.
 pub struct Request(pub(crate) Container<RequestLabel>);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct RequestLabel {
     key: Digest,
     /// Lets a server that has only the source arrive at the same key.
-    schedule: Schedule,
+    scheme: Scheme,
 }
 
 impl Label for RequestLabel {
@@ -92,16 +89,16 @@ impl Label for RequestLabel {
 }
 
 impl Request {
-    pub(crate) fn seal(key: &CircuitKey, body: Vec<u8>) -> Self {
-        Self(Container::seal(RequestLabel { key: key.digest(), schedule: key.schedule() }, body))
+    pub(crate) fn seal(key: &KeyFile, body: Vec<u8>) -> Self {
+        Self(Container::seal(RequestLabel { key: key.digest(), scheme: key.scheme() }, body))
     }
 
     pub fn key_digest(&self) -> Digest {
         self.0.label.key
     }
 
-    pub fn schedule(&self) -> Schedule {
-        self.0.label.schedule
+    pub fn scheme(&self) -> Scheme {
+        self.0.label.scheme
     }
 }
 
@@ -115,7 +112,18 @@ impl Stored for Request {
     }
 }
 
-/// `response.bin`: encrypted outputs and their proof. Nothing in it is trusted until it verifies.
+/// A server's work on a request.
+pub struct Proved {
+    pub response: Response,
+    /// The rows or prompts that were answered.
+    pub rows: usize,
+    /// The response less its outputs.
+    pub proof_bytes: u64,
+    /// The part of the server's time that evaluating with no proof would also take.
+    pub evaluate: Duration,
+}
+
+/// `response.bin`: outputs and their proof. Nothing in it is trusted until it verifies.
 pub struct Response(pub(crate) Container<ResponseLabel>);
 
 /// Only there to give a rejection its cause: the proof itself is bound to key and request.
@@ -131,7 +139,7 @@ impl Label for ResponseLabel {
 }
 
 impl Response {
-    pub(crate) fn seal(key: &CircuitKey, request: Digest, body: Vec<u8>) -> Self {
+    pub(crate) fn seal(key: &KeyFile, request: Digest, body: Vec<u8>) -> Self {
         Self(Container::seal(ResponseLabel { key: key.digest(), request }, body))
     }
 }

@@ -2,20 +2,24 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use vhec::Schedule;
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use vhec::{Digest, Schedule};
 
 const EXAMPLES: &str = "\
 Try a circuit, with every role in one command:
   vhec prove net.vhe --input rows.csv --out out
+  vhec prove gpt2.vhe --prompt 'The sky is' --max-tokens 8 --out out
 
-Deploy it, with the roles apart:
+Deploy a circuit with a secret input, with the roles apart:
   owner   vhec setup net.vhe --out keys
   client  vhec keygen --key keys/circuit.vk --secret client.sk
   client  vhec encrypt --key keys/circuit.vk --secret client.sk --input rows.csv --out request.bin
   server  vhec prove net.vhe --input request.bin --out answer
   anyone  vhec verify answer/response.bin --key keys/circuit.vk --input request.bin
   client  vhec decrypt answer/response.bin --key keys/circuit.vk --secret client.sk --input request.bin
+
+For a circuit with none, the client's only step is:
+  client  vhec request --key keys/circuit.vk --prompt 'The sky is' --max-tokens 8 --out request.bin
 
 Exit status: 0 done, 1 proof rejected, 2 anything else.";
 
@@ -50,10 +54,12 @@ pub enum Command {
     #[command(after_help = "Example:\n  vhec compile net.vhe --emit dot | dot -Tsvg > net.svg")]
     Compile(Compile),
     /// Compute the exact results in f64, with no cryptography
-    #[command(after_help = "Example:\n  vhec run net.vhe --input rows.csv --out results.csv")]
+    #[command(after_help = "Examples:\n  vhec run net.vhe --input rows.csv --out results.csv\n  \
+        vhec run gpt2.vhe --prompt 'The sky is' --max-tokens 8 --as-proved")]
     Run(Run),
     /// Owner: write the public circuit key, DIR/circuit.vk
-    #[command(after_help = "Example:\n  vhec setup net.vhe --out keys")]
+    #[command(after_help = "Examples:\n  vhec setup net.vhe --out keys\n  \
+        vhec setup gpt2.vhe --ptau powersOfTau28_hez_final_15.ptau --out keys")]
     Setup(Setup),
     /// Client: make a secret key
     #[command(after_help = "Example:\n  vhec keygen --key circuit.vk --secret client.sk")]
@@ -62,9 +68,15 @@ pub enum Command {
     #[command(after_help = "Example:\n  \
         vhec encrypt --key circuit.vk --secret client.sk --input rows.csv --out request.bin")]
     Encrypt(Encrypt),
-    /// Server: answer a request, with a proof. Given plain rows, play every role
+    /// Client: make a request from prompts or public rows
+    #[command(after_help = "Examples:\n  \
+        vhec request --key circuit.vk --prompt 'The sky is' --max-tokens 8 --out request.bin\n  \
+        vhec request --key circuit.vk --input rows.csv --out request.bin")]
+    Request(Ask),
+    /// Server: answer a request, with a proof. Given plain input, play every role
     #[command(after_help = "Examples:\n  vhec prove net.vhe --input request.bin --out answer\n  \
-        vhec prove net.vhe --input rows.csv --out out --results results.csv")]
+        vhec prove net.vhe --input rows.csv --out out --results results.csv\n  \
+        vhec prove gpt2.vhe --prompt 'The sky is' --max-tokens 8 --out out")]
     Prove(Prove),
     /// Anyone: check that a response is the circuit's answer to a request
     #[command(
@@ -122,9 +134,37 @@ pub fn schedule_name(schedule: Schedule) -> &'static str {
 
 #[derive(Args)]
 pub struct Size {
-    /// Give sizes for a request of this many rows [default: one full batch]
+    /// Give sizes for a request of this many rows, or a sequence of this many tokens
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub rows: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct Ceremony {
+    /// A snarkjs ceremony file, or a saved reference string [default: a local setup]
+    #[arg(long, value_name = "FILE")]
+    pub ptau: Option<PathBuf>,
+}
+
+/// What a circuit is asked.
+#[derive(Args)]
+#[command(group = ArgGroup::new("asked").required(true).args(["input", "prompt"]))]
+pub struct Input {
+    /// Rows (CSV, JSON, JSON Lines or .npy), prompts (JSON Lines) or, for `prove`, a request
+    #[arg(long, value_name = "FILE")]
+    pub input: Option<PathBuf>,
+    /// Text to continue; may be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub prompt: Vec<String>,
+    /// The most tokens to generate for a prompt [default: 16, or as many as fit]
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<u32>,
+    /// Token ids that end generation [default: the model's end-of-text id]
+    #[arg(long, value_name = "ID,…", value_delimiter = ',')]
+    pub stop: Vec<u32>,
+    /// Always generate up to the limit
+    #[arg(long, conflicts_with = "stop")]
+    pub no_stop: bool,
 }
 
 #[derive(Args)]
@@ -136,6 +176,8 @@ pub struct Info {
     pub input: Option<PathBuf>,
     #[command(flatten)]
     pub size: Size,
+    #[command(flatten)]
+    pub ceremony: Ceremony,
 }
 
 #[derive(Args)]
@@ -159,7 +201,11 @@ pub enum Stage {
     Ranges,
     /// The CKKS operations, with their scales
     Ckks,
-    /// The layered circuit that is proved
+    /// With no secret input: the program on rows of reals
+    Rows,
+    /// With no secret input: the quantised program
+    Integer,
+    /// The layered circuit or the constraints that are proved
     Gkr,
     /// The pieces in which it is proved
     Chunks,
@@ -169,23 +215,33 @@ pub enum Stage {
 pub struct Run {
     /// The .vhe source
     pub file: PathBuf,
-    /// CSV, JSON, JSON Lines or .npy, one request a row
-    #[arg(long, value_name = "ROWS")]
-    pub input: PathBuf,
-    /// Write all results as CSV
+    #[command(flatten)]
+    pub asked: Input,
+    /// Write all results: CSV, or JSON Lines for prompts
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
+    /// Run the integer program that a proof is about
+    #[arg(long)]
+    pub as_proved: bool,
+    /// Write the logits behind each generated token as a row of CSV
+    #[arg(long, value_name = "FILE")]
+    pub logits: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct Setup {
     #[command(flatten)]
     pub source: Planning,
-    /// The folder for circuit.vk
+    /// The folder for circuit.vk, and for a model's tokenizer.json
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
+    /// Also write the reference string, which a server on another machine gives to `--ptau`
+    #[arg(long, value_name = "FILE")]
+    pub save_reference: Option<PathBuf>,
     #[command(flatten)]
     pub size: Size,
+    #[command(flatten)]
+    pub ceremony: Ceremony,
 }
 
 #[derive(Args)]
@@ -211,22 +267,38 @@ pub struct Encrypt {
 }
 
 #[derive(Args)]
-pub struct Prove {
+pub struct Ask {
+    /// The circuit key, from `vhec setup`
+    #[arg(long, value_name = "circuit.vk")]
+    pub key: PathBuf,
     #[command(flatten)]
-    pub source: Planning,
-    /// A request from `vhec encrypt`, or plain rows (CSV, JSON, JSON Lines or .npy)
-    #[arg(long, value_name = "REQUEST|ROWS")]
-    pub input: PathBuf,
-    /// The folder for response.bin; with plain rows, also for circuit.vk and request.bin
-    #[arg(long, value_name = "DIR")]
+    pub asked: Input,
+    /// The request to write
+    #[arg(long, value_name = "request.bin")]
     pub out: PathBuf,
-    /// With plain rows, write all results as CSV. They are private, so FILE must be outside DIR
+    /// The model's tokenizer.json [default: beside the key, in a cache, or from the Hub]
     #[arg(long, value_name = "FILE")]
-    pub results: Option<PathBuf>,
+    pub tokenizer: Option<PathBuf>,
 }
 
 #[derive(Args)]
-pub struct Verify {
+pub struct Prove {
+    #[command(flatten)]
+    pub source: Planning,
+    #[command(flatten)]
+    pub asked: Input,
+    /// The folder for response.bin; with plain input, also for circuit.vk and request.bin
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Write all results: CSV, or JSON Lines for prompts. Decrypted ones must go outside DIR
+    #[arg(long, value_name = "FILE")]
+    pub results: Option<PathBuf>,
+    #[command(flatten)]
+    pub ceremony: Ceremony,
+}
+
+#[derive(Args)]
+pub struct Answered {
     /// The server's response.bin
     pub response: PathBuf,
     /// The circuit key, from someone you trust or your own `vhec setup`
@@ -237,10 +309,36 @@ pub struct Verify {
     pub input: PathBuf,
 }
 
+impl Answered {
+    pub fn paths(&self) -> [&PathBuf; 3] {
+        [&self.response, &self.key, &self.input]
+    }
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    pub files: Answered,
+    /// Accept only the key with this digest, even if someone else set it up locally
+    #[arg(long, value_name = "DIGEST", value_parser = digest)]
+    pub trust: Option<Digest>,
+    /// The model's tokenizer.json [default: beside the key, in a cache, or from the Hub]
+    #[arg(long, value_name = "FILE")]
+    pub tokenizer: Option<PathBuf>,
+    /// Write all public results: CSV, or JSON Lines for prompts
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+}
+
+fn digest(text: &str) -> Result<Digest, &'static str> {
+    let digest = blake3::Hash::from_hex(text.trim());
+    digest.map(Into::into).map_err(|_| "a digest has 64 hexadecimal digits")
+}
+
 #[derive(Args)]
 pub struct Decrypt {
     #[command(flatten)]
-    pub verify: Verify,
+    pub files: Answered,
     /// The secret key that encrypted the request
     #[arg(long, value_name = "client.sk")]
     pub secret: PathBuf,

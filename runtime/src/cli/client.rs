@@ -3,16 +3,16 @@
 use std::path::Path;
 use std::time::Instant;
 
-use bytesize::ByteSize;
 use vhec::files::{self, Outputs};
 use vhec::{
-    CircuitKey, Kind, Request, Response, Result, Rows, SecretKey, Stored, Verified, counted,
+    Cache, CircuitKey, Error, InferenceKey, Key, Kind, Request, Response, Result, Rows, SecretKey,
+    Stored, Tokenizer, TokenizerSearch, Trust, counted,
 };
 
-use crate::args;
 use crate::progress::Progress;
 use crate::report::Report;
 use crate::results::{Results, ResultsFile};
+use crate::{answers, args};
 
 pub fn keygen(args: &args::Keys, report: &mut Report) -> Result<()> {
     let key = CircuitKey::read(&args.key)?;
@@ -38,37 +38,108 @@ pub fn encrypt(args: &args::Encrypt, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-pub fn verify(args: &args::Verify, report: &mut Report) -> Result<()> {
-    with_verified(args, report, |_, _, _| Ok(()))
-}
-
-pub fn decrypt(args: &args::Decrypt, report: &mut Report) -> Result<()> {
-    let args::Verify { response, key, input } = &args.verify;
-    let mut files = Outputs::new([response, key, input, &args.secret]);
-    let file = ResultsFile::reserve("--out", args.out.as_deref(), &mut files)?;
-    let secret = SecretKey::read(&args.secret)?;
-    with_verified(&args.verify, report, |key, verified, report| {
-        let values = report.timed("decrypt", || key.decrypt(&secret, verified))?;
-        Results::decrypted(key, values).deliver(&file, &mut files, report)
-    })?;
-    files.commit()
+pub fn request(args: &args::Ask, report: &mut Report) -> Result<()> {
+    let progress = Progress::start("reading");
+    let key = InferenceKey::read(&args.key)?;
+    let mut files = Outputs::new(args.asked.input.iter().chain(&args.tokenizer).chain([&args.key]));
+    let slot = files.reserve(&args.out)?;
+    let plain = args.asked.parse(key.signature(), args.asked.read()?, report)?;
+    let find = || find_tokenizer(&key, &args.key, args.tokenizer.as_deref(), &progress);
+    let tokenizer = if plain.has_text() { find()? } else { None };
+    let request = key.request(plain.into_task(key.tokens(), tokenizer.as_ref())?)?;
+    files.fill(slot, &request.parts())?;
+    files.commit()?;
+    report.used_key(&key);
+    report.wrote("request_bytes", &args.out, request.size());
+    Ok(())
 }
 
 /// The time reported covers reading all three files, since every verifier has to.
-fn with_verified(
-    args: &args::Verify,
-    report: &mut Report,
-    then: impl FnOnce(&CircuitKey, &Verified, &mut Report) -> Result<()>,
-) -> Result<()> {
+pub fn verify(args: &args::Verify, report: &mut Report) -> Result<()> {
+    let (progress, start) = (Progress::start("verifying"), Instant::now());
+    let key = Key::read(&args.files.key)?;
+    let (request, response) = read_answered(&args.files)?;
+    let key = match key {
+        Key::Inference(key) => *key,
+        Key::Encrypted(_) if args.out.is_some() => {
+            return Err(Error::refused("the results are encrypted, so `verify` cannot write them")
+                .with_help("the client gets them with `vhec decrypt --out FILE`"));
+        }
+        Key::Encrypted(key) => {
+            args.trust.map_or(Ok(()), |digest| key.check_digest(digest))?;
+            let verified = key.verify(&request, &response)?;
+            report.spent("verify", start.elapsed());
+            report.verified(&*key, verified.rows, verified.proof_bytes);
+            return Ok(());
+        }
+    };
+    let mut files = Outputs::new(args.files.paths().into_iter().chain(&args.tokenizer));
+    let file = ResultsFile::reserve("--out", args.out.as_deref(), &mut files)?;
+    let cache = Cache::default();
+    let trust = args.trust.map_or(Trust::Own(&cache), Trust::Digest);
+    // A key that is not trusted must not start a download.
+    key.check_trust(trust)?;
+    let (accepted, tokenizer) = rayon::join(
+        || key.verify(&request, &response, trust),
+        || find_tokenizer(&key, &args.files.key, args.tokenizer.as_deref(), &progress),
+    );
+    let accepted = accepted?;
+    report.spent("verify", start.elapsed());
+
+    // The proof is about ids, so it holds with no tokenizer.
+    let tokenizer = match tokenizer {
+        Err(error) if args.tokenizer.is_none() => {
+            report.notes.push(format!("{error}; showing ids. For text, add `--tokenizer FILE`"));
+            None
+        }
+        found => found?,
+    };
+    let count = accepted.answers.count();
+    answers::deliver(
+        key.signature(),
+        accepted.answers,
+        tokenizer.as_ref(),
+        &file,
+        &mut files,
+        report,
+    )?;
+    report.line("");
+    report.verified(&key, count, accepted.proof_bytes);
+    files.commit()
+}
+
+pub fn decrypt(args: &args::Decrypt, report: &mut Report) -> Result<()> {
     let (_progress, start) = (Progress::start("verifying"), Instant::now());
-    let key = CircuitKey::read(&args.key)?;
-    let request = read_answered_request(&args.input)?;
-    let response = Response::read(&args.response)?;
+    let mut files = Outputs::new(args.files.paths().into_iter().chain([&args.secret]));
+    let file = ResultsFile::reserve("--out", args.out.as_deref(), &mut files)?;
+    let (key, secret) = (CircuitKey::read(&args.files.key)?, SecretKey::read(&args.secret)?);
+    let (request, response) = read_answered(&args.files)?;
     let verified = key.verify(&request, &response)?;
     report.spent("verify", start.elapsed());
-    then(&key, &verified, report)?;
-    report_verified(&key, &verified, report);
-    Ok(())
+    let values = report.timed("decrypt", || key.decrypt(&secret, &verified))?;
+    Results::decrypted(&key, values).deliver(&file, &mut files, report)?;
+    report.verified(&key, verified.rows, verified.proof_bytes);
+    files.commit()
+}
+
+/// The key's tokenizer, parsed, if it has one.
+fn find_tokenizer(
+    key: &InferenceKey,
+    key_path: &Path,
+    path: Option<&Path>,
+    progress: &Progress,
+) -> Result<Option<Tokenizer>> {
+    let Some(name) = key.tokens().and_then(|terms| terms.tokenizer.as_ref()) else {
+        return Ok(None);
+    };
+    let search =
+        TokenizerSearch { path, nearby: key_path.parent(), download: Some(&progress.bar()) };
+    let tokenizer = name.find(search, &Cache::default())?.ok_or_else(|| name.missing())?;
+    tokenizer.load().map(|()| Some(tokenizer))
+}
+
+fn read_answered(files: &args::Answered) -> Result<(Request, Response)> {
+    Ok((read_answered_request(&files.input)?, Response::read(&files.response)?))
 }
 
 /// A request that has been changed is another request, so no response answers it.
@@ -77,17 +148,4 @@ fn read_answered_request(path: &Path) -> Result<Request> {
     let is_request = Kind::of(&bytes) == Some(Kind::Request);
     let request = Request::from_bytes(bytes).map_err(|error| error.at(path.display()));
     request.map_err(|error| if is_request { error.into_rejection() } else { error })
-}
-
-pub fn report_verified(key: &CircuitKey, verified: &Verified, report: &mut Report) {
-    let bits = report.used_key(key);
-    report.field("verified", true);
-    report.field("rows", verified.rows);
-    report.field("proof_bytes", verified.proof_bytes);
-    report.line(format_args!(
-        "Verified: `{}` on {}, with a proof of {} at {bits}-bit security",
-        key.signature().name.escape_debug(),
-        counted(verified.rows, "row"),
-        ByteSize(verified.proof_bytes),
-    ));
 }

@@ -1,12 +1,16 @@
 //! The `vhec` command: arguments in, one report or one error out.
 
+mod answers;
 mod args;
+mod asked;
 mod client;
 mod info;
 mod progress;
 mod prove;
 mod report;
 mod results;
+mod run;
+mod setup;
 mod source;
 
 use std::io::{ErrorKind, Write};
@@ -55,10 +59,11 @@ fn run(cli: &Cli) -> Result<Report> {
         Command::Test(args) => source::test(args, &mut report),
         Command::Info(args) => info::info(args, &mut report),
         Command::Compile(args) => source::compile(args, &mut report),
-        Command::Run(args) => source::run(args, &mut report),
-        Command::Setup(args) => source::setup(args, &mut report),
+        Command::Run(args) => run::run(args, &mut report),
+        Command::Setup(args) => setup::setup(args, &mut report),
         Command::Keygen(args) => client::keygen(args, &mut report),
         Command::Encrypt(args) => client::encrypt(args, &mut report),
+        Command::Request(args) => client::request(args, &mut report),
         Command::Prove(args) => prove::prove(args, &mut report),
         Command::Verify(args) => client::verify(args, &mut report),
         Command::Decrypt(args) => client::decrypt(args, &mut report),

@@ -25,12 +25,14 @@ impl Progress {
         self.0.set_message(step.to_owned());
     }
 
-    /// Switches to a bar, and returns what moves it.
+    /// What the library tells how far each of its steps is.
     pub fn bar(&self) -> impl Fn(&str, f64) + Sync {
-        self.style("{spinner} {msg:24} {bar:30} {percent:>3}% {elapsed}");
         |step, share| {
+            if self.0.message() != step {
+                self.style("{spinner} {msg:30} {bar:30} {percent:>3}% {elapsed}");
+                self.0.set_message(step.to_owned());
+            }
             self.0.set_position((share * STEPS) as u64);
-            self.0.set_message(step.to_owned());
         }
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::ops::Deref;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use miette::Diagnostic;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use vhec::{CircuitKey, Error, Rows};
+use vhec::{CircuitKey, Error, InferenceKey, KeyFile, Origin, Rows, counted};
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -20,7 +21,7 @@ pub struct Report {
     fields: Map<String, Value>,
     seconds: BTreeMap<&'static str, f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    notes: Vec<String>,
+    pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outputs: Option<Vec<Vec<f64>>>,
     #[serde(skip)]
@@ -66,12 +67,35 @@ impl Report {
     }
 
     /// Returns the security bits.
-    pub fn used_key(&mut self, key: &CircuitKey) -> u32 {
-        let bits = key.security_bits();
+    pub fn used_key(&mut self, key: &impl ReportedKey) -> u32 {
+        let bits = key.describe(self);
         self.field("security_bits", bits);
-        self.field("schedule", key.schedule());
         self.field("key_digest", key_digest(key));
         bits
+    }
+
+    /// `verb` is what happened to so many rows or prompts.
+    pub fn concluded(
+        &mut self,
+        verb: &str,
+        key: &impl ReportedKey,
+        count: usize,
+        proof_bytes: u64,
+    ) {
+        let bits = self.used_key(key);
+        self.field("rows", count);
+        self.field("proof_bytes", proof_bytes);
+        self.line(format_args!(
+            "{verb}: `{}` on {}, with a proof of {} at {bits}-bit security",
+            key.signature().name.escape_debug(),
+            counted(count, if key.signature().tokens.is_some() { "prompt" } else { "row" }),
+            ByteSize(proof_bytes),
+        ));
+    }
+
+    pub fn verified(&mut self, key: &impl ReportedKey, count: usize, proof_bytes: u64) {
+        self.field("verified", true);
+        self.concluded("Verified", key, count, proof_bytes);
     }
 
     /// `field` is where scripts find the size.
@@ -93,7 +117,29 @@ impl Report {
     }
 }
 
-pub fn key_digest(key: &CircuitKey) -> String {
+/// A key of either backend.
+pub trait ReportedKey: Deref<Target = KeyFile> {
+    /// Adds the backend's own fields, and returns the security bits.
+    fn describe(&self, report: &mut Report) -> u32;
+}
+
+impl ReportedKey for CircuitKey {
+    fn describe(&self, report: &mut Report) -> u32 {
+        report.field("backend", "rq");
+        report.field("schedule", self.schedule());
+        self.security_bits()
+    }
+}
+
+impl ReportedKey for InferenceKey {
+    fn describe(&self, report: &mut Report) -> u32 {
+        report.field("backend", "bn254");
+        report.field("reference", if self.origin() == Origin::Hermez { "hermez" } else { "local" });
+        self.security_bits()
+    }
+}
+
+pub fn key_digest(key: &KeyFile) -> String {
     blake3::Hash::from(key.digest()).to_string()
 }
 

@@ -10,7 +10,7 @@ use vhec_compiler::tensor::{Number, subscript};
 use crate::report::{Report, table};
 
 /// Up to this many rows are all shown; of more, only the first and last few.
-const ROWS: Window = Window { whole: 40, head: 10, tail: 2 };
+pub const ROWS: Window = Window { whole: 40, head: 10, tail: 2 };
 const COLUMNS: Window = Window { whole: 10, head: 6, tail: 2 };
 
 pub struct Results {
@@ -20,7 +20,7 @@ pub struct Results {
     values: Vec<Vec<f64>>,
 }
 
-/// The CSV file that the user asked for, if any.
+/// The file of results that the user asked for, if any.
 pub struct ResultsFile<'a> {
     option: &'static str,
     pub reserved: Option<(&'a Path, Slot)>,
@@ -34,6 +34,27 @@ impl<'a> ResultsFile<'a> {
     ) -> Result<Self> {
         let reserved = path.map(|path| files.reserve(path).map(|slot| (path, slot))).transpose()?;
         Ok(Self { option, reserved })
+    }
+
+    /// Fills the file. With none, says how to get one if what was shown `is_cut`.
+    pub fn deliver(
+        &self,
+        contents: impl FnOnce() -> Result<Vec<u8>>,
+        size: &str,
+        is_cut: bool,
+        files: &mut Outputs,
+        report: &mut Report,
+    ) -> Result<()> {
+        if let Some((path, slot)) = self.reserved {
+            files.fill(slot, &[&contents()?])?;
+            report.line(format_args!("Wrote {} ({size})", path.display()));
+        } else if is_cut {
+            report.line(format_args!(
+                "{size}. For all of them, add `{} FILE` or `--json`.",
+                self.option
+            ));
+        }
+        Ok(())
     }
 }
 
@@ -65,15 +86,8 @@ impl Results {
             counted(self.values.len(), "row"),
             counted(self.names.len(), "output")
         );
-        if let Some((path, slot)) = file.reserved {
-            files.fill(slot, &[&self.to_csv().map_err(Error::refused)?])?;
-            report.line(format_args!("Wrote {} ({size})", path.display()));
-        } else if self.values.len() > ROWS.whole || self.names.len() > COLUMNS.whole {
-            report.line(format_args!(
-                "{size}. For all of them, add `{} FILE` or `--json`.",
-                file.option
-            ));
-        }
+        let is_cut = self.values.len() > ROWS.whole || self.names.len() > COLUMNS.whole;
+        file.deliver(|| self.to_csv().map_err(Error::refused), &size, is_cut, files, report)?;
         report.field("output_names", &self.names);
         report.outputs = Some(self.values);
         Ok(())

@@ -1,31 +1,50 @@
 //! The commands of a circuit's author and owner, which read its source.
 
+use std::path::Path;
+
 use clap::ValueEnum;
 use serde_json::json;
-use vhec::files::Outputs;
-use vhec::{Circuit, Error, FileLoader, Result, Rows, Stored, counted};
+use vhec::{Cache, Circuit, Error, FileLoader, Result, counted};
 use vhec_compiler::ranges::Ranges;
 
 use crate::args::{self, Planning, Stage};
-use crate::info::report_sizes;
 use crate::progress::Progress;
-use crate::report::{Report, error_object, key_digest};
-use crate::results::{Results, ResultsFile};
+use crate::report::{Report, error_object};
+
+/// Compiles, and refuses the options of the backend that does not take the circuit.
+pub fn read(
+    source: &Planning,
+    ptau: Option<&Path>,
+    progress: &Progress,
+    report: &mut Report,
+) -> Result<Circuit> {
+    let circuit = report.timed("setup", || Circuit::read_with(&source.file, &progress.bar()))?;
+    match circuit.signature().is_encrypted() {
+        true if ptau.is_some() => Err(Error::refused(
+            "`--ptau` is for circuits with no secret input; this needs no ceremony",
+        )),
+        false if source.chosen().is_some() => {
+            Err(Error::refused("`--schedule` is for circuits with a secret input"))
+        }
+        _ => Ok(circuit),
+    }
+}
 
 pub fn check(args: &Planning, report: &mut Report) -> Result<()> {
-    report.timed("setup", || -> Result<()> {
-        let circuit = Circuit::read(&args.file)?;
-        if circuit.is_provable() {
-            circuit.setup(args.schedule())?;
-        }
-        Ok(())
+    let progress = Progress::start("compiling");
+    let circuit = read(args, None, &progress, report)?;
+    report.timed("setup", || match circuit.signature().is_encrypted() {
+        true => circuit.setup(args.schedule()).map(drop),
+        false => circuit.check_public(&progress.bar()),
     })?;
     report.line(format_args!("{}: no errors", args.file.display()));
     Ok(())
 }
 
 pub fn test(args: &args::File, report: &mut Report) -> Result<()> {
-    let loader = FileLoader::default();
+    let progress = Progress::start("testing");
+    let bar = progress.bar();
+    let loader = FileLoader::new(&bar);
     let results = vhec_compiler::run_tests(&loader.open(&args.file)?, &loader)?;
     let mut tests = Vec::new();
     for result in results {
@@ -43,24 +62,30 @@ pub fn test(args: &args::File, report: &mut Report) -> Result<()> {
 }
 
 pub fn compile(args: &args::Compile, report: &mut Report) -> Result<()> {
-    let file = &args.source.file;
-    let planned = || Circuit::read(file)?.plan(args.source.schedule());
+    let progress = Progress::start("compiling");
+    let (source, bar) = (&args.source, progress.bar());
+    let mut circuit = || read(source, None, &progress, report);
+    let model = |circuit: Circuit| circuit.model(&Cache::default(), &bar);
     let text = match args.emit {
-        Stage::Ast => vhec_compiler::syntax::parse(&FileLoader::default().open(file)?)?.to_string(),
-        Stage::Ir => Circuit::read(file)?.program().to_string(),
-        Stage::Dot => Circuit::read(file)?.program().to_dot(),
+        Stage::Ast => {
+            vhec_compiler::syntax::parse(&FileLoader::default().open(&source.file)?)?.to_string()
+        }
+        Stage::Ir => circuit()?.program().to_string(),
+        Stage::Dot => circuit()?.program().to_dot(),
         Stage::Ranges => {
-            let circuit = Circuit::read(file)?;
+            let circuit = circuit()?;
             Ranges::derive(circuit.program())?.to_text(circuit.program(), None)
         }
-        Stage::Ckks => planned()?.program.to_string(),
-        Stage::Gkr => planned()?.plan.circuit.to_string(),
-        Stage::Chunks => {
-            let chunks = planned()?.plan.circuit.chunks();
-            chunks.iter().for_each(|chunk| report.line(chunk));
-            report.field("chunks", chunks);
-            return Ok(());
-        }
+        Stage::Ckks => circuit()?.plan(source.schedule())?.program.to_string(),
+        Stage::Rows => circuit()?.lower()?.program.to_string(),
+        Stage::Integer => model(circuit()?)?.program().to_string(),
+        Stage::Gkr => match circuit()? {
+            circuit if circuit.signature().is_encrypted() => {
+                circuit.plan(source.schedule())?.plan.circuit.to_string()
+            }
+            circuit => vhec_bn254::describe(model(circuit)?.program()),
+        },
+        Stage::Chunks => return chunks(&circuit()?, source, report),
     };
     report.line(text.trim_end());
     if let Some(stage) = args.emit.to_possible_value() {
@@ -69,29 +94,31 @@ pub fn compile(args: &args::Compile, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-pub fn run(args: &args::Run, report: &mut Report) -> Result<()> {
-    let _progress = Progress::start("running");
-    let circuit = report.timed("setup", || Circuit::read(&args.file))?;
-    let mut files = Outputs::new(circuit.files().iter().chain([&args.input]));
-    let file = ResultsFile::reserve("--out", args.out.as_deref(), &mut files)?;
-    let rows = Rows::read(circuit.signature(), &args.input)?;
-    report.read_rows(&rows, &args.input);
-    let values = report.timed("evaluate", || circuit.run(&rows))?;
-    Results::exact(circuit.signature(), values).deliver(&file, &mut files, report)?;
-    files.commit()
-}
-
-pub fn setup(args: &args::Setup, report: &mut Report) -> Result<()> {
-    let _progress = Progress::start("compiling");
-    let circuit = report.timed("setup", || Circuit::read(&args.source.file))?;
-    let (mut files, path) = (Outputs::new(circuit.files()), args.out.join("circuit.vk"));
-    let slot = files.reserve(&path)?;
-    let key = report.timed("setup", || circuit.setup(args.source.schedule()))?;
-    files.fill(slot, &key.parts())?;
-    files.commit()?;
-    report.wrote("key_bytes", &path, key.size());
-    let bits = report.used_key(&key);
-    report.line(format_args!("{bits}-bit security, Blake3 digest {}", key_digest(&key)));
-    report_sizes(&key, args.size.rows.map(|rows| rows as usize), report);
+fn chunks(circuit: &Circuit, source: &Planning, report: &mut Report) -> Result<()> {
+    if circuit.signature().is_encrypted() {
+        let chunks = circuit.plan(source.schedule())?.plan.circuit.chunks();
+        chunks.iter().for_each(|chunk| report.line(chunk));
+        report.field("chunks", chunks);
+        return Ok(());
+    }
+    let mut chunks = Vec::new();
+    for (index, chunk) in circuit.lower()?.chunks().into_iter().enumerate() {
+        let (nodes, place) = (chunk.nodes, chunk.span.to_string());
+        report.line(format_args!(
+            "chunk {index}{}: nodes {nodes:?}, reads {:?}, gives {:?}, from {place}",
+            if chunk.is_anchor { " (anchor)" } else { "" },
+            chunk.inputs,
+            chunk.outputs,
+        ));
+        chunks.push(json!({
+            "index": index,
+            "nodes": [nodes.start, nodes.end],
+            "inputs": chunk.inputs,
+            "outputs": chunk.outputs,
+            "anchor": chunk.is_anchor,
+            "place": place,
+        }));
+    }
+    report.field("chunks", chunks);
     Ok(())
 }

@@ -10,9 +10,11 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
 use std::path::Path;
 
 use vhec_compiler::ir::Signature;
+use vhec_compiler::rowwise::Table;
 
 use self::columns::Columns;
 use crate::container::Kind;
@@ -62,6 +64,12 @@ impl Rows {
 
     pub fn iter(&self) -> std::slice::ChunksExact<'_, f64> {
         self.values.chunks_exact(self.width)
+    }
+
+    /// Some consecutive rows.
+    pub(crate) fn table(&self, rows: Range<usize>) -> Table<f64> {
+        let values = self.values[rows.start * self.width..rows.end * self.width].to_vec();
+        Table { width: self.width, values }
     }
 
     /// What the reader left out of the file, such as a title or a column that is no input.

@@ -41,16 +41,6 @@ fn a_broken_assumption_names_its_row_or_stops_decryption() {
 }
 
 #[test]
-fn a_circuit_with_no_secret_runs_and_does_not_prove() {
-    let folder = Folder::with(&PRODUCT.replace("secret ", ""), "7,8");
-    folder.run(0, "check c.vhe");
-    assert_eq!(outputs(&folder.json("run c.vhe --input rows.csv")), [[56.0]]);
-    for command in ["info c.vhe", "setup c.vhe --out keys", "compile c.vhe --emit gkr", PROVE] {
-        folder.fails(2, command, &["no backend in this build"]);
-    }
-}
-
-#[test]
 fn a_file_of_the_wrong_kind_is_named() {
     let folder = Folder::answered(PRODUCT, "7,8", "default");
     let cases = [

@@ -21,7 +21,8 @@ pub const VERIFY: &str = "verify response.bin --key circuit.vk --input request.b
 pub const DECRYPT: &str =
     "decrypt response.bin --key circuit.vk --secret client.sk --input request.bin";
 
-pub struct Folder(tempfile::TempDir);
+/// A working folder, and a user's caches outside it.
+pub struct Folder(tempfile::TempDir, pub tempfile::TempDir);
 
 pub struct Run {
     pub stdout: String,
@@ -30,7 +31,7 @@ pub struct Run {
 
 impl Folder {
     pub fn empty() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap())
     }
 
     /// Holds `c.vhe` and `rows.csv`.
@@ -52,11 +53,17 @@ impl Folder {
         folder
     }
 
+    /// From now on, commands run as a user with empty caches.
+    pub fn change_user(&mut self) {
+        self.1 = tempfile::tempdir().unwrap();
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), contents).unwrap();
     }
 
@@ -79,6 +86,8 @@ impl Folder {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.0).env("NO_COLOR", "1").env("LC_ALL", "C.UTF-8");
+        command.env("VHE_CACHE", self.1.path().join("vhec")).env("HF_HUB_OFFLINE", "1");
+        command.env("HF_HOME", self.1.path().join("hub")).env_remove("HF_HUB_CACHE");
         command
     }
 

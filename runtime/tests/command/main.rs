@@ -2,8 +2,15 @@
 
 mod bad_input;
 mod breast_cancer;
+mod forgeries;
+mod generation;
 mod harness;
+mod hub;
 mod pitfalls;
+mod public_rows;
 mod random_circuits;
 mod rejections;
+mod setup;
+mod tampering;
+mod tiny;
 mod usage;

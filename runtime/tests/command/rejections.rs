@@ -1,28 +1,11 @@
 //! Only the key's own answer to the request verifies. Anything else is exit status 1.
 
 use crate::harness::*;
+use crate::tampering::*;
 
 const CUBIC: &str =
     "circuit c(secret x: [2] in -2..2) -> real within 0.001 { x[0] ** 3 + x[1] * x[0] }";
 const ROWS: &str = "1,2\n-2,0.5\n";
-
-/// Where a file's checksum lies, and where a response's label has the request's.
-const CHECKSUM: std::ops::Range<usize> = 12..44;
-const KEY_DIGEST: std::ops::Range<usize> = 44..76;
-const ANSWERED: std::ops::Range<usize> = 76..108;
-
-/// Recomputes the checksum, as a dishonest server would, so that only the proof can object.
-fn resealed(mut file: Vec<u8>) -> Vec<u8> {
-    let checksum = blake3::hash(&file[CHECKSUM.end..]);
-    file[CHECKSUM].copy_from_slice(checksum.as_bytes());
-    file
-}
-
-fn flipped(file: &[u8], at: usize) -> Vec<u8> {
-    let mut file = file.to_vec();
-    file[at] ^= 1 << (at % 8);
-    file
-}
 
 #[track_caller]
 fn assert_rejected(folder: &Folder, cause: &str) {
@@ -66,14 +49,6 @@ fn a_changed_response_with_a_good_checksum() {
     }
 }
 
-/// Rewrites the response's label to claim the folder's present key and request.
-fn relabel_response(folder: &Folder) {
-    let mut response = folder.read("response.bin");
-    response[KEY_DIGEST].copy_from_slice(blake3::hash(&folder.read("circuit.vk")).as_bytes());
-    response[ANSWERED].copy_from_slice(&folder.read("request.bin")[CHECKSUM]);
-    folder.write("response.bin", resealed(response));
-}
-
 #[test]
 fn another_request() {
     for schedule in SCHEDULES {
@@ -113,9 +88,7 @@ fn another_circuits_key() {
     folder.write("c.vhe", CUBIC.replace('+', "-"));
     folder.run(0, "setup c.vhe --out .");
     assert_rejected(&folder, "made for a different circuit");
-    let mut request = folder.read("request.bin");
-    request[KEY_DIGEST].copy_from_slice(blake3::hash(&folder.read("circuit.vk")).as_bytes());
-    folder.write("request.bin", resealed(request));
+    relabel_request(&folder);
     relabel_response(&folder);
     assert_rejected(&folder, "");
 }

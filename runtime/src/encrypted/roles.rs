@@ -1,22 +1,12 @@
 //! What client, server and verifier each do with a circuit key.
 
-use std::time::Duration;
-
-use vhec_core::Backend;
+use vhec_core::{Backend, Progress};
 use vhec_rq::DecryptError;
 
+use crate::key::{different_circuit, malformed_request};
 use crate::{
-    CircuitKey, Error, Request, Response, Result, Rows, SecretKey, Stored, counted, memory,
+    CircuitKey, Error, Proved, Request, Response, Result, Rows, SecretKey, Stored, counted, memory,
 };
-
-pub struct Proved {
-    pub response: Response,
-    pub rows: usize,
-    /// The response less its outputs.
-    pub proof_bytes: u64,
-    /// The part of the server's time that evaluating with no proof would also take.
-    pub evaluate: Duration,
-}
 
 /// A response that is the key's answer to the request. Only [`CircuitKey::verify`] makes one.
 pub struct Verified<'a> {
@@ -50,16 +40,11 @@ impl CircuitKey {
     }
 
     /// Evaluates and proves. `progress` hears each step's name and the share done.
-    pub fn prove(
-        &self,
-        request: &Request,
-        progress: &(dyn Fn(&str, f64) + Sync),
-    ) -> Result<Proved> {
-        let malformed = |cause| Error::refused(format!("the request is malformed: {cause}"));
+    pub fn prove(&self, request: &Request, progress: Progress) -> Result<Proved> {
         self.check_request(request)?;
-        let rows = self.backend.rows(request.0.body()).map_err(malformed)?;
+        let rows = self.backend.rows(request.0.body()).map_err(malformed_request)?;
         self.check_memory(rows)?;
-        let proved = self.backend.prove(request.0.body(), progress).map_err(malformed)?;
+        let proved = self.backend.prove(request.0.body(), progress).map_err(malformed_request)?;
         let response = Response::seal(self, request.0.checksum, proved.response);
         let proof_bytes = self.proof_bytes(&response, rows);
         Ok(Proved { response, rows, proof_bytes, evaluate: proved.evaluate })
@@ -67,14 +52,7 @@ impl CircuitKey {
 
     /// Every failure is an [`Error::Rejected`].
     pub fn verify<'a>(&self, request: &'a Request, response: &'a Response) -> Result<Verified<'a>> {
-        self.check_request(request).map_err(Error::into_rejection)?;
-        if response.0.label.key != self.digest() {
-            return Err(different_circuit("response").into_rejection());
-        }
-        if response.0.label.request != request.0.checksum {
-            return Err(Error::rejected("the response answers a different request")
-                .with_help("name the request that was sent; each `encrypt` makes a new one"));
-        }
+        self.check_labels(request, response)?;
         let (request, body) = (request.0.body(), response.0.body());
         let inner = self.backend.verify(request, body).map_err(Error::rejected)?;
         let rows = self.backend.rows(request).map_err(Error::rejected)?;
@@ -109,13 +87,6 @@ impl CircuitKey {
         response.size().saturating_sub(self.backend.estimate(rows).outputs)
     }
 
-    fn check_request(&self, request: &Request) -> Result<()> {
-        if (request.key_digest(), request.schedule()) != (self.digest(), self.schedule()) {
-            return Err(different_circuit("request"));
-        }
-        Ok(())
-    }
-
     fn check_secret(&self, secret: &SecretKey) -> Result<()> {
         if secret.key_digest() != self.digest() {
             return Err(different_circuit("secret key").with_help(
@@ -124,10 +95,4 @@ impl CircuitKey {
         }
         Ok(())
     }
-}
-
-fn different_circuit(file: &str) -> Error {
-    Error::refused(format!("the {file} was made for a different circuit than this key")).with_help(
-        "a key changes with the source, the weights and the schedule; use the one from the same setup",
-    )
 }

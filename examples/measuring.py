@@ -1,0 +1,39 @@
+"""What the examples' benchmarks share."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+MIB = 1 << 20
+
+
+def run(command: Sequence[str | Path], folder: Path | None = None) -> tuple[dict[str, Any], int]:
+    """Return the JSON object that a command prints, and its peak memory in bytes."""
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return json.loads(output), usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def build() -> Path:
+    """Build vhec for release, and return the binary."""
+    command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics"]
+    built = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True)
+    paths = (json.loads(line).get("executable") for line in built.stdout.splitlines())
+    return next(Path(path) for path in paths if path and Path(path).stem == "vhec")
+
+
+def markdown(rows: Sequence[Sequence[str]]) -> str:
+    """Return a table whose first row is its header."""
+    lines = list(rows)
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

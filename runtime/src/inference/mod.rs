@@ -1,0 +1,20 @@
+//! The roles of a circuit with no secret input, which the `bn254` backend proves.
+
+mod generate;
+mod key;
+mod model;
+mod parts;
+mod prover;
+mod reference;
+mod setup;
+mod source;
+mod task;
+mod tokens;
+
+pub use generate::Watch;
+pub use key::{Accepted, InferenceKey, Trust};
+pub use model::Model;
+pub use prover::Prover;
+pub use setup::Setup;
+pub use task::{Answers, Task};
+pub use tokens::{Generation, TokenTerms};

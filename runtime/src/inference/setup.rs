@@ -1,0 +1,86 @@
+//! From a circuit to its prover. Each costly step is cached under a hash of all that it reads.
+
+use std::path::Path;
+
+use vhec_compiler::quantise::{self, Calibration};
+
+use super::key::Terms;
+use super::{InferenceKey, Model, Prover};
+use crate::cache::Shelf;
+use crate::container::encode;
+use crate::key::foreign_request;
+use crate::{Cache, Circuit, Digest, Error, KeyFile, Progress, Request, Result, Scheme};
+
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub cache: &'a Cache,
+    /// A snarkjs ceremony file, or a saved reference string. With none, the setup is local.
+    pub ptau: Option<&'a Path>,
+    pub progress: Progress<'a>,
+}
+
+impl<'a> Setup<'a> {
+    /// Local, and silent.
+    pub fn new(cache: &'a Cache) -> Self {
+        Self { cache, ptau: None, progress: &|_, _| {} }
+    }
+}
+
+impl Circuit {
+    /// The quantised model. The same circuit gives the same one on every machine.
+    pub fn model(&self, cache: &Cache, progress: Progress) -> Result<Model> {
+        let calibration = self.calibration(progress)?;
+        let samples = calibration.as_ref().map(|calibration| match calibration {
+            Calibration::Rows(rows) => encode(&rows.values),
+            Calibration::Tokens(sequences) => encode(sequences),
+        });
+        let name = Cache::name(&(quantise::VERSION, self.digest(), samples));
+        Model::read(cache.get_or_make(Shelf::Models, &name, |write| {
+            let model = self.quantise(calibration.as_ref(), progress)?;
+            progress("storing the model", 0.0);
+            Model::write(&model, write)
+        })?)
+    }
+
+    /// The owner's setup. From now on [`super::Trust::Own`] accepts its key.
+    pub fn prover(&self, setup: Setup) -> Result<Prover> {
+        let prover = self.prover_with(setup, None)?;
+        setup.cache.put(Shelf::OwnKeys, &prover.key().digest(), &[])?;
+        if let Some(tokenizer) = self.tokenizer(setup.progress)? {
+            setup.cache.put(Shelf::Tokenizers, &tokenizer.digest(), tokenizer.bytes())?;
+        }
+        Ok(prover)
+    }
+
+    /// The prover of the key that `request` was made with, if that is a key of this circuit.
+    pub fn prover_for(&self, request: &Request, setup: Setup) -> Result<Prover> {
+        let Scheme::Bn254 { reference } = request.scheme() else { return Err(foreign_request()) };
+        let prover = self.prover_with(setup, Some(reference))?;
+        prover.key().check_request(request).map_err(|_| foreign_request())?;
+        Ok(prover)
+    }
+
+    fn prover_with(&self, setup: Setup, reference: Option<Digest>) -> Result<Prover> {
+        let Setup { cache, progress, .. } = setup;
+        let tokens = self.token_terms(progress)?;
+        let model = self.model(cache, progress)?;
+        let variables = vhec_bn254::Key::block_variables(model.program());
+        let (reference, reference_digest) = setup.reference(variables, reference)?;
+        if reference.variables() != variables {
+            return Err(foreign_request());
+        }
+        let name = Cache::name(&(vhec_bn254::VERSION, model.digest(), reference_digest));
+        let commitments = cache.get_or_make(Shelf::Commitments, &name, |write| {
+            let program = model.program().clone();
+            let key = vhec_bn254::Key::setup(program, model.parameters(), &reference, progress);
+            write(
+                &key.map_err(|cause| Error::refused(format!("cannot set up: {cause}")))?.to_bytes(),
+            )
+        })?;
+        let (codec, error_bounds) = (model.codec().clone(), model.error_bounds.clone());
+        let body = InferenceKey::encode_body(&Terms { codec, error_bounds, tokens }, &commitments);
+        let scheme = Scheme::Bn254 { reference: reference_digest };
+        let file = KeyFile::seal(self.digest(), scheme, self.signature().clone(), body);
+        Ok(Prover { key: InferenceKey::open(file)?, model, reference })
+    }
+}
