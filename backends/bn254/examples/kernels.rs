@@ -41,6 +41,7 @@ fn main() -> Result<(), ReferenceError> {
     for (name, count, range) in [
         ("cell, 8 bits", CELLS, 0..1 << 8),
         ("cell, 16 bits", CELLS, 0..1 << 16),
+        ("cell, 16 bits, 2,000 values", CELLS, 32_000..34_000),
         ("cell, 16 bits, of 512", 512, 0..1 << 16),
         ("cell, 22 bits, signed", CELLS, -1 << 21..1 << 21),
         ("cell, 32 bits, signed", CELLS, -1 << 31..1 << 31),

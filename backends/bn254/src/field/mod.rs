@@ -1,5 +1,6 @@
 //! BN254's two prime fields: `Fr`, in which proofs compute, and `Fq`, of the curve's coordinates.
 
+mod inverse;
 pub(crate) mod limbs;
 pub(crate) mod montgomery;
 mod packed;

@@ -11,7 +11,7 @@ use fearless_simd::prelude::*;
 use vhec_core::simd::Simd;
 
 use super::limbs::{Block, LIMBS, Limbs, Modulus, combination};
-use super::words::{LIMB_MASK, Words, inline_if_short, multiply_add, multiply_low, overflow};
+use super::words::{LIMB_MASK, Words, has_ifma, multiply_add, multiply_low, overflow};
 
 /// Repeats a statement for each limb. The optimiser leaves loops this long rolled up.
 macro_rules! each_limb {
@@ -92,36 +92,47 @@ impl<S: Simd, M: Modulus> Residues<S, M> {
         factor: &[Words<S>; COUNT],
         offset: &Self,
     ) -> Loose<S, M> {
-        inline_if_short(
-            factor[0].simd,
-            #[inline(always)]
-            || Columns::from(*offset).multiply(self, factor),
-        )
+        let simd = factor[0].simd;
+        if has_ifma(simd) {
+            let mut sum = offset.loose();
+            each_limb!(|limb| if let Some(&factor) = factor.get(limb) {
+                sum = sum.step(self, factor);
+            });
+            return sum;
+        }
+        self.times_in_a_loop(simd, factor, offset)
     }
 
-    #[inline(always)]
-    pub fn square(&self) -> Loose<S, M> {
-        let (limbs, simd) = (&self.0, self.0[0].simd);
-        inline_if_short(
-            simd,
+    /// Without IFMA a product has a thousand instructions. Unrolled, it spills most registers, and
+    /// copying it into every kernel would multiply the build time.
+    #[inline(never)]
+    fn times_in_a_loop(&self, simd: S, factor: &[Words<S>], offset: &Self) -> Loose<S, M> {
+        simd.kernel(
             #[inline(always)]
             || {
-                let mut columns = Columns::from(Self::moduli::<0>(simd));
-                each_limb!(|row| for limb in row + 1..LIMBS {
-                    columns.add_product(row + limb, limbs[row], limbs[limb]);
-                });
-                for column in &mut columns.0 {
-                    *column += *column;
+                let mut sum = offset.loose();
+                for &factor in factor {
+                    sum = sum.step(self, factor);
                 }
-                each_limb!(|limb| columns.add_product(2 * limb, limbs[limb], limbs[limb]));
-                each_limb!(|limb| columns.clear(limb));
-                columns.above(LIMBS)
+                sum
             },
         )
     }
 }
 
 impl<S: Simd, M: Modulus> Loose<S, M> {
+    /// `(self + row · factor) / 2^52`, made exact by adding a multiple of `p`.
+    #[inline(always)]
+    fn step(self, row: &Residues<S, M>, factor: Words<S>) -> Self {
+        let (simd, [a, b, c, d, e]) = (factor.simd, self.0);
+        let mut columns = [a, b, c, d, e, Words::splat(simd, 0)];
+        add_product(&mut columns, &row.0, factor);
+        let multiple = multiply_low(columns[0], Words::splat(simd, M::INV & LIMB_MASK));
+        add_product(&mut columns, &Residues::<S, M>::moduli::<1>(simd).0, multiple);
+        let [cleared, a, b, c, d, e] = columns;
+        Self([a + overflow(cleared), b, c, d, e], PhantomData)
+    }
+
     /// Subtracts `COUNT · p` from the numbers that clearly exceed it. One that was below `n · p` is
     /// then below `(n − COUNT) · p` or `(COUNT + 2^-36) · p`.
     #[inline(always)]
@@ -179,65 +190,18 @@ impl<S: Simd, M: Modulus> Mul for Residues<S, M> {
 
     #[inline(always)]
     fn mul(self, other: Self) -> Loose<S, M> {
-        let (this, other, simd) = (&self, &other.0, self.0[0].simd);
-        inline_if_short(
-            simd,
-            #[inline(always)]
-            || Columns::from(Self::moduli::<0>(simd)).multiply(this, other),
-        )
+        self.times_short(&other.0, &Self::moduli::<0>(self.0[0].simd))
     }
 }
 
-/// A product on its way to being reduced.
-struct Columns<S: Simd, M>([Words<S>; 2 * LIMBS], PhantomData<M>);
-
-impl<S: Simd, M: Modulus> Columns<S, M> {
-    #[inline(always)]
-    fn from(start: Residues<S, M>) -> Self {
-        let mut columns = [Words::splat(start.0[0].simd, 0); 2 * LIMBS];
-        each_limb!(|limb| columns[limb] = start.0[limb]);
-        Self(columns, PhantomData)
-    }
-
-    #[inline(always)]
-    fn multiply<const COUNT: usize>(
-        mut self,
-        long: &Residues<S, M>,
-        short: &[Words<S>; COUNT],
-    ) -> Loose<S, M> {
-        each_limb!(|row| if let Some(&factor) = short.get(row) {
-            self.add_row(row, long, factor);
-        });
-        each_limb!(|row| if row < COUNT {
-            self.clear(row);
-        });
-        self.above(COUNT)
-    }
-
-    #[inline(always)]
-    fn add_product(&mut self, column: usize, a: Words<S>, b: Words<S>) {
-        [self.0[column], self.0[column + 1]] =
-            multiply_add(a, b, [self.0[column], self.0[column + 1]]);
-    }
-
-    #[inline(always)]
-    fn add_row(&mut self, column: usize, row: &Residues<S, M>, factor: Words<S>) {
-        each_limb!(|limb| self.add_product(column + limb, row.0[limb], factor));
-    }
-
-    /// Adds the multiple of `p` that leaves nothing in the lowest column but a carry, and moves that.
-    #[inline(always)]
-    fn clear(&mut self, column: usize) {
-        let simd = self.0[0].simd;
-        let multiple = multiply_low(self.0[column], Words::splat(simd, M::INV & LIMB_MASK));
-        self.add_row(column, &Residues::moduli::<1>(simd), multiple);
-        self.0[column + 1] += overflow(self.0[column]);
-    }
-
-    #[inline(always)]
-    fn above(self, cleared: usize) -> Loose<S, M> {
-        let mut limbs = [self.0[0]; LIMBS];
-        each_limb!(|limb| limbs[limb] = self.0[cleared + limb]);
-        Loose(limbs, PhantomData)
-    }
+#[inline(always)]
+fn add_product<S: Simd>(
+    columns: &mut [Words<S>; LIMBS + 1],
+    row: &[Words<S>; LIMBS],
+    factor: Words<S>,
+) {
+    each_limb!(|limb| {
+        [columns[limb], columns[limb + 1]] =
+            multiply_add(row[limb], factor, [columns[limb], columns[limb + 1]]);
+    });
 }

@@ -48,7 +48,8 @@ fn raise<S: Simd>(simd: S, bases: &[Block; ABREAST]) -> [Block; ABREAST] {
     for first in (0..Fq::MODULUS_BIT_SIZE as usize).step_by(DIGIT_BITS).rev() {
         for _ in 0..DIGIT_BITS {
             for block in &mut result {
-                *block = Residues::load(simd, block).square().carry().store();
+                let root = Residues::load(simd, block);
+                *block = (root * root).carry().store();
             }
         }
         let digit = (exponent.0[first / 64] >> (first % 64)) as usize % powers.len();

@@ -7,6 +7,7 @@ use vhec_core::field::{Field, LANES, PackedField};
 use vhec_core::simd::InstructionSet;
 use vhec_core::vectorized;
 
+use super::inverse::inverse;
 use super::limbs::{Element, Modulus, combination, from_limbs, to_limbs};
 use super::montgomery::Residues;
 use super::words::LIMB_MASK;
@@ -62,14 +63,13 @@ fn products_of_coordinates_agree_with_arkworks() {
     for set in InstructionSet::available() {
         for _ in 0..2000 {
             let blocks = [(); 2].map(|()| awkward::<FqConfig>(rng, 9));
-            let [product, square] = vectorized!(on set, |simd| {
+            let product = vectorized!(on set, |simd| {
                 let a = Residues::<_, FqConfig>::load(simd, &blocks[0]);
                 let b = Residues::load(simd, &blocks[1]);
-                [(a * b).carry().store(), a.square().carry().store()]
+                (a * b).carry().store()
             });
             let [a, b] = blocks.map(|block| block.elements::<FqConfig>());
             assert_eq!(settled(&product), lanes(|at| a[at] * b[at]), "{set:?}");
-            assert_eq!(settled(&square), a.map(|a| a.square()), "{set:?}");
         }
     }
 }
@@ -109,6 +109,20 @@ fn packed_scalars_agree_with_arkworks_and_stay_in_bounds() {
             assert_eq!(settled(&Scalars.pack(a)), a);
         }
     }
+}
+
+#[test]
+fn inverses_agree_with_arkworks() {
+    let power = |bits| Fq::new_unchecked(ark_ff::BigInt::one() << bits);
+    let edges = (0..254).flat_map(|bits| [power(bits), -power(bits)]);
+    for element in edges.chain(random(4, 2000)) {
+        assert_eq!(Some(inverse(element)), element.inverse());
+    }
+    let mut elements: [Fq; LANES] = random(5, LANES).try_into().unwrap();
+    let inverses = Block::new(elements).inverses::<FqConfig>().unwrap();
+    assert_eq!(inverses.elements(), elements.map(inverse));
+    elements[3] = Fq::ZERO;
+    assert!(Block::new(elements).inverses::<FqConfig>().is_none());
 }
 
 #[test]

@@ -54,11 +54,10 @@ pub fn multiply_add<S: Simd>(
 #[inline(always)]
 pub fn multiply_low<S: Simd>(a: Words<S>, b: Words<S>) -> Words<S> {
     let zeros = [Words::splat(a.simd, 0); 2];
-    match a.simd.level() {
-        #[cfg(target_arch = "x86_64")]
-        Level::Avx512(_) => multiply_add(a, b, zeros)[0],
-        _ => multiply_add(a & LIMB_MASK, b, zeros)[0] & LIMB_MASK,
+    if has_ifma(a.simd) {
+        return multiply_add(a, b, zeros)[0];
     }
+    multiply_add(a & LIMB_MASK, b, zeros)[0] & LIMB_MASK
 }
 
 /// What a signed word holds above its low 52 bits.
@@ -79,18 +78,12 @@ pub fn transpose<S: Simd>(mut rows: [Words<S>; LANES]) -> [Words<S>; LANES] {
     rows
 }
 
-/// Inlines a product where it takes a hundred instructions. Elsewhere it takes a thousand, and
-/// copying them into every kernel would multiply the build time and fill the instruction cache.
 #[inline(always)]
-pub fn inline_if_short<S: Simd, R>(simd: S, product: impl FnOnce() -> R) -> R {
-    #[inline(never)]
-    fn apart<S: Simd, R>(simd: S, product: impl FnOnce() -> R) -> R {
-        simd.kernel(product)
-    }
+pub fn has_ifma<S: Simd>(simd: S) -> bool {
     match simd.level() {
         #[cfg(target_arch = "x86_64")]
-        Level::Avx512(_) => product(),
-        _ => apart(simd, product),
+        Level::Avx512(_) => true,
+        _ => false,
     }
 }
 

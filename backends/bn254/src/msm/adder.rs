@@ -5,7 +5,7 @@
 
 use ark_bn254::{Fq, FqConfig, G1Projective};
 use ark_ec::{AffineRepr, CurveGroup};
-use ark_ff::{AdditiveGroup, Field, batch_inversion};
+use ark_ff::{AdditiveGroup, Field};
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 use vhec_core::field::LANES;
@@ -23,14 +23,6 @@ pub struct Pair {
     pub bucket: u32,
 }
 
-impl Pair {
-    /// Sums are stored as if the first term were positive, so only the second is ever negated.
-    #[inline(always)]
-    pub fn sum(&self, index: usize) -> Handle {
-        Handle::sum(index, self.terms[0].is_negative())
-    }
-}
-
 /// Eight chords, each from its first point.
 #[derive(Clone, Copy, Zeroable)]
 struct Chords {
@@ -38,128 +30,156 @@ struct Chords {
     y: Block,
     /// Below `6 p`.
     run: Block,
-    /// At first the rise times all earlier runs.
+    /// At first the rise, below `9 p`.
     slope: Block,
 }
 
+impl Chords {
+    /// Multiplies the slope by `product`, and then `product` by the run.
+    #[inline(always)]
+    fn advance<S: Simd>(&mut self, simd: S, product: &mut Block) {
+        let factor = Coordinates::load(simd, product);
+        *product = (factor * Coordinates::load(simd, &self.run)).carry().store();
+        self.slope = (factor * Coordinates::load(simd, &self.slope)).carry().store();
+    }
+}
+
 pub struct Adder {
-    set: InstructionSet,
-    pub sums: Vec<Point>,
-    operands: Vec<[[Point; LANES]; 2]>,
+    pub set: InstructionSet,
+    sums: Vec<Point>,
+    /// Places in `sums` to use again, which keeps them in the cache.
+    free: Vec<usize>,
     chords: Vec<Chords>,
 }
 
 impl Adder {
     pub fn new(set: InstructionSet) -> Self {
-        Self { set, sums: Vec::new(), operands: Vec::new(), chords: Vec::new() }
+        Self { set, sums: Vec::new(), free: Vec::new(), chords: Vec::new() }
     }
 
-    /// Appends the sums that are not the identity, and moves their pairs to the front, in that order.
-    pub fn add(&mut self, bases: &[Point], pairs: &mut [Pair]) {
+    pub fn clear(&mut self) {
+        self.sums.clear();
+        self.free.clear();
+    }
+
+    pub fn sums(&self) -> &[Point] {
+        &self.sums
+    }
+
+    /// Replaces each pair's first term by its sum. Gives the number of sums that are not the identity,
+    /// and moves those to the front.
+    pub fn add(&mut self, bases: &[Point], pairs: &mut [Pair]) -> usize {
         if self.add_chords(bases, pairs).is_some() {
-            return;
+            return pairs.len();
         }
         // Equal or opposite points have no chord. They meet only if the bases are related.
-        let points = [bases, &self.sums];
-        let terms = |pair: &Pair| pair.terms.map(|term| term.affine(&points));
-        let (mut chords, mut tangents) = (Vec::new(), Vec::new());
+        let (mut chords, mut tangents, mut doubles) = (Vec::new(), Vec::new(), Vec::new());
         for pair in &*pairs {
-            match terms(pair) {
-                [first, second] if first.x != second.x => chords.push(*pair),
-                [first, second] if first == second => tangents.push(*pair),
-                _ => {}
+            let [first, second] = pair.terms.map(|term| term.affine(&[bases, &self.sums]));
+            if first.x != second.x {
+                chords.push(*pair);
+            } else if first == second {
+                tangents.push(*pair);
+                doubles.push(first.into_group().double());
             }
         }
-        let double = |pair: &Pair| pair.terms[0].find(&points).affine().into_group().double();
-        let doubles: Vec<G1Projective> = tangents.iter().map(double).collect();
         self.add(bases, &mut chords);
-        self.sums.extend(G1Projective::normalize_batch(&doubles).iter().map(Point::new));
+        for (pair, double) in tangents.iter_mut().zip(G1Projective::normalize_batch(&doubles)) {
+            pair.terms[0] = Handle::sum(self.sums.len(), false);
+            self.sums.push(Point::new(&double));
+        }
         chords.append(&mut tangents);
         pairs[..chords.len()].copy_from_slice(&chords);
+        chords.len()
     }
 
     /// Does nothing if a run is zero.
-    fn add_chords(&mut self, bases: &[Point], pairs: &[Pair]) -> Option<()> {
+    fn add_chords(&mut self, bases: &[Point], pairs: &mut [Pair]) -> Option<()> {
         let count = pairs.len().div_ceil(LANES);
-        if self.chords.len() < count {
-            self.chords.resize(count, Chords::zeroed());
-            self.operands.resize(count, [[bases[0]; LANES]; 2]);
-        }
-        let (chords, operands) = (&mut self.chords[..count], &mut self.operands[..count]);
-        let points = [bases, &self.sums];
-        let runs = vectorized!(on self.set, |simd| draw(simd, &points, pairs, operands, chords));
-
-        let mut inverses = runs.elements::<FqConfig>();
-        if inverses.contains(&Fq::ZERO) {
-            return None;
-        }
-        batch_inversion(&mut inverses);
-        let (inverses, length) = (Block::new(inverses), self.sums.len() + pairs.len());
+        self.chords.resize(self.chords.len().max(count), Chords::zeroed());
+        let (points, chords) = ([bases, &self.sums], &mut self.chords[..count]);
+        let runs = vectorized!(on self.set, |simd| draw(simd, &points, pairs, chords));
+        let inverses = runs.inverses::<FqConfig>()?;
+        self.place(pairs);
+        let chords = &mut self.chords[..count];
         vectorized!(on self.set, |simd| {
             divide(simd, &inverses, chords);
-            intersect(simd, chords, &mut self.sums);
+            intersect(simd, chords, pairs, &mut self.sums);
         });
-        self.sums.truncate(length);
         Some(())
+    }
+
+    /// Frees the terms' places, and names a place for each sum.
+    fn place(&mut self, pairs: &mut [Pair]) {
+        let mut free = self.free.len();
+        self.free.resize(free + 2 * pairs.len(), 0);
+        for term in pairs.iter().flat_map(|pair| pair.terms) {
+            self.free[free] = term.index();
+            free += usize::from(term.is_sole());
+        }
+        self.free.truncate(free);
+        let places = self.sums.len() + pairs.len().saturating_sub(free);
+        self.free.extend(self.sums.len()..places);
+        self.sums.resize(places, Point::zeroed());
+        for (place, Pair { terms: [first, _], .. }) in
+            self.free.drain(self.free.len() - pairs.len()..).zip(pairs)
+        {
+            // The sum is stored as if the first term were positive, so only the second is negated.
+            *first = Handle::sum(place, first.is_negative());
+        }
     }
 }
 
 /// Gives the product of each lane's runs. Spare lanes repeat the last pair.
 #[inline(always)]
-fn draw<S: Simd>(
-    simd: S,
-    points: &[&[Point]; 2],
-    pairs: &[Pair],
-    operands: &mut [[[Point; LANES]; 2]],
-    chords: &mut [Chords],
-) -> Block {
-    // In a loop of their own, the cache misses overlap.
-    for (pairs, [firsts, seconds]) in pairs.chunks(LANES).zip(&mut *operands) {
+fn draw<S: Simd>(simd: S, points: &[&[Point]; 2], pairs: &[Pair], chords: &mut [Chords]) -> Block {
+    let spare = Point::zeroed();
+    for (pairs, chords) in pairs.chunks(LANES).zip(&mut *chords) {
+        let (mut firsts, mut seconds, mut signs_differ) =
+            ([&spare; LANES], [&spare; LANES], [0; LANES]);
         for lane in 0..LANES {
             let [first, second] = pairs[lane.min(pairs.len() - 1)].terms;
-            (firsts[lane], seconds[lane]) = (*first.find(points), *second.find(points));
-        }
-    }
-    let mut runs = Coordinates::load(simd, &Block::new([Fq::ONE; LANES]));
-    for ((pairs, [firsts, seconds]), chords) in pairs.chunks(LANES).zip(&*operands).zip(chords) {
-        let mut signs_differ = [0; LANES];
-        for (mask, Pair { terms: [first, second], .. }) in signs_differ.iter_mut().zip(pairs) {
-            *mask = u64::from(first.is_negative() != second.is_negative()).wrapping_neg();
+            (firsts[lane], seconds[lane]) = (first.find(points), second.find(points));
+            signs_differ[lane] =
+                u64::from(first.is_negative() != second.is_negative()).wrapping_neg();
         }
         let ([x, y], [to_x, to_y]) = (Point::load(simd, firsts), Point::load(simd, seconds));
         let to_y = to_y.negate_where(Words::load_array(simd, signs_differ));
-        let run = (to_x - x + Coordinates::moduli::<3>(simd)).carry();
-        let rise = (to_y - y + Coordinates::moduli::<6>(simd)).carry();
-        (chords.x, chords.y, chords.run) = (x.store(), y.store(), run.store());
-        chords.slope = (rise * runs).carry().store();
-        runs = (run * runs).carry();
+        (chords.x, chords.y) = (x.store(), y.store());
+        chords.run = (to_x - x + Coordinates::moduli::<3>(simd)).carry().store();
+        chords.slope = (to_y - y + Coordinates::moduli::<6>(simd)).carry().store();
     }
-    runs.store()
+    let mut runs = Block::new([Fq::ONE; LANES]);
+    for chords in chords {
+        chords.advance(simd, &mut runs);
+    }
+    runs
 }
 
 #[inline(always)]
 fn divide<S: Simd>(simd: S, inverses: &Block, chords: &mut [Chords]) {
-    let mut inverses = Coordinates::load(simd, inverses);
-    for Chords { run, slope, .. } in chords.iter_mut().rev() {
-        *slope = (Coordinates::load(simd, slope) * inverses).carry().store();
-        inverses = (Coordinates::load(simd, run) * inverses).carry();
+    let mut inverses = *inverses;
+    for chords in chords.iter_mut().rev() {
+        chords.advance(simd, &mut inverses);
     }
 }
 
-/// Finds each chord's third point on the curve, and appends its negative.
+/// Finds each chord's third point on the curve, and stores its negative.
 #[inline(always)]
-fn intersect<S: Simd>(simd: S, chords: &mut [Chords], sums: &mut Vec<Point>) {
+fn intersect<S: Simd>(simd: S, chords: &mut [Chords], pairs: &[Pair], sums: &mut [Point]) {
     let (three, six) = (Coordinates::moduli::<3>(simd), Coordinates::moduli::<6>(simd));
     for Chords { x, run, slope, .. } in &mut *chords {
-        let from_x = Coordinates::load(simd, x);
+        let (from_x, slope) = (Coordinates::load(simd, x), Coordinates::load(simd, slope));
         // `from_x + run − 3 p` is the second point's `x`, so this is below `7.1 p`.
-        let sum_x = Coordinates::load(simd, slope).square() + six + three - from_x - from_x;
+        let sum_x = slope * slope + six + three - from_x - from_x;
         let sum_x = (sum_x - Coordinates::load(simd, run)).shed::<4>().shed::<2>().carry();
         (*x, *run) = (sum_x.store(), (from_x + three - sum_x).carry().store());
     }
-    for Chords { x, y, run, slope } in &*chords {
+    for (Chords { x, y, run, slope }, pairs) in chords.iter().zip(pairs.chunks(LANES)) {
         let rise = Coordinates::load(simd, slope) * Coordinates::load(simd, run);
         let sum_y = (rise + three - Coordinates::load(simd, y)).shed::<2>().carry();
-        sums.extend_from_slice(&Point::store([Coordinates::load(simd, x), sum_y]));
+        for (pair, sum) in pairs.iter().zip(&Point::store([Coordinates::load(simd, x), sum_y])) {
+            sums[pair.terms[0].index()] = *sum;
+        }
     }
 }

@@ -10,13 +10,17 @@ use std::hint::select_unpredictable;
 
 use ark_bn254::G1Affine;
 use vhec_core::simd::InstructionSet;
+use vhec_core::vectorized;
 
 use super::adder::{Adder, Pair};
 use super::point::{Handle, Point};
-use super::windows::Window;
+use super::windows::{Cut, Scalar, Window};
 
 /// Enough pairs to share an inversion, and few enough to stay in the cache.
 const BATCH: usize = 1024;
+
+/// Every window takes its turn with this many bases while they are in the cache.
+const RUN: usize = 1024;
 
 /// `2^shift · point`.
 pub struct Term {
@@ -47,18 +51,26 @@ impl Scratch {
         Self { buckets: Vec::new(), emptied: Vec::new(), pairs, waiting: 0, adder: Adder::new(set) }
     }
 
-    /// Terms that add up to `Σ 2^shift · digit · base`, over the windows and each one's digits.
-    pub(super) fn terms<Digits: Iterator<Item = i32>>(
+    /// Terms that add up to `Σ 2^shift · digit · base`, over the windows and the scalars' digits.
+    pub(super) fn terms(
         &mut self,
         bases: &[Point],
+        scalars: &[impl Scalar],
+        cut: Cut,
         windows: &[Window],
-        digits: impl Fn(Window) -> Digits,
     ) -> Vec<Term> {
-        self.adder.sums.clear();
+        self.adder.clear();
         self.open(windows);
-        for (first, window) in placed(windows) {
-            for (index, digit) in digits(window).enumerate() {
-                self.put(bases, first, digit.unsigned_abs(), Handle::base(index, digit < 0));
+        let mut digits = [0; RUN];
+        for (start, scalars) in (0..).step_by(RUN).zip(scalars.chunks(RUN)) {
+            for (first, window) in placed(windows) {
+                vectorized!(on self.adder.set, |_simd| for (digit, scalar) in digits.iter_mut().zip(scalars) {
+                    *digit = cut.digit(scalar, window);
+                });
+                let entry = |(at, digit): (usize, &i32)| {
+                    (digit.unsigned_abs(), Handle::base(start + at, *digit < 0))
+                };
+                self.put(bases, first, digits[..scalars.len()].iter().enumerate().map(entry));
             }
         }
         self.finish(bases);
@@ -67,7 +79,7 @@ impl Scratch {
         while windows.iter().any(|window| window.size > 2) {
             windows = self.halve(bases, &windows);
         }
-        let points = [bases, &self.adder.sums];
+        let points = [bases, self.adder.sums()];
         let term = |(first, window): (u32, Window)| {
             let ones = self.buckets[first as usize + 1];
             (ones != Handle::NONE)
@@ -83,7 +95,7 @@ impl Scratch {
         let (mut ends, mut end) = (vec![0], 0);
         for (first, window) in placed(windows) {
             for (digit, &handle) in (0..window.size).zip(&self.buckets[first as usize..]) {
-                emptied[end] = (digit, handle);
+                emptied[end] = (digit, handle.shared());
                 end += usize::from(handle != Handle::NONE);
             }
             ends.push(end);
@@ -92,11 +104,17 @@ impl Scratch {
         let halves: Vec<_> = windows.iter().flat_map(|window| window.halves()).collect();
         self.open(&halves);
         for ((first, low), range) in placed(&halves).step_by(2).zip(ends.windows(2)) {
-            let bits = low.size.ilog2();
-            for &(digit, handle) in &emptied[range[0]..range[1]] {
-                self.put(bases, first, digit & (low.size - 1), handle);
-                self.put(bases, first + low.size, digit >> bits, handle);
-            }
+            let (bits, emptied) = (low.size.ilog2(), emptied[range[0]..range[1]].iter());
+            self.put(
+                bases,
+                first,
+                emptied.clone().map(|&(digit, handle)| (digit & (low.size - 1), handle)),
+            );
+            self.put(
+                bases,
+                first + low.size,
+                emptied.map(|&(digit, handle)| (digit >> bits, handle)),
+            );
         }
         self.finish(bases);
         self.emptied = emptied;
@@ -108,33 +126,37 @@ impl Scratch {
         self.buckets.resize(windows.iter().map(|window| window.size as usize).sum(), Handle::NONE);
     }
 
-    #[inline(always)]
-    fn put(&mut self, bases: &[Point], first: u32, digit: u32, handle: Handle) {
-        self.meet(first + digit, select_unpredictable(digit == 0, Handle::NONE, handle));
-        while self.waiting == BATCH {
-            self.add_waiting(bases);
+    /// Puts each point into the bucket of its digit, counted from `first`.
+    fn put(
+        &mut self,
+        bases: &[Point],
+        first: u32,
+        mut entries: impl ExactSizeIterator<Item = (u32, Handle)>,
+    ) {
+        while entries.len() > 0 {
+            let (buckets, mut waiting) = (&mut self.buckets[..], self.waiting);
+            for (digit, handle) in entries.by_ref() {
+                let handle = select_unpredictable(digit == 0, Handle::NONE, handle);
+                waiting += meet(buckets, first + digit, handle, &mut self.pairs[waiting]);
+                if waiting == BATCH {
+                    break;
+                }
+            }
+            self.waiting = waiting;
+            while self.waiting == BATCH {
+                self.add_waiting(bases);
+            }
         }
     }
 
-    /// Whether a bucket is taken is a coin toss, so this does not branch on it.
-    #[inline(always)]
-    fn meet(&mut self, bucket: u32, handle: Handle) {
-        let held = &mut self.buckets[bucket as usize];
-        let is_taken = *held != Handle::NONE;
-        self.pairs[self.waiting] = Pair { terms: [*held, handle], bucket };
-        *held = select_unpredictable(is_taken, Handle::NONE, handle);
-        self.waiting += usize::from(is_taken);
-    }
-
-    #[inline(never)]
     fn add_waiting(&mut self, bases: &[Point]) {
-        let (first, waiting) = (self.adder.sums.len(), std::mem::take(&mut self.waiting));
-        self.adder.add(bases, &mut self.pairs[..waiting]);
+        let (buckets, pairs, mut waiting) = (&mut self.buckets[..], &mut *self.pairs, 0);
         // A new pair overwrites one that was already read.
-        for (pair, sum) in (first..self.adder.sums.len()).enumerate() {
-            let pair = self.pairs[pair];
-            self.meet(pair.bucket, pair.sum(sum));
+        for at in 0..self.adder.add(bases, &mut pairs[..self.waiting]) {
+            let Pair { terms: [sum, _], bucket } = pairs[at];
+            waiting += meet(buckets, bucket, sum, &mut pairs[waiting]);
         }
+        self.waiting = waiting;
     }
 
     fn finish(&mut self, bases: &[Point]) {
@@ -142,6 +164,17 @@ impl Scratch {
             self.add_waiting(bases);
         }
     }
+}
+
+/// Leaves a point in a bucket, or pairs it with the one there. Gives the number of pairs made: a
+/// coin toss, so nothing branches on it.
+#[inline(always)]
+fn meet(buckets: &mut [Handle], bucket: u32, handle: Handle, pair: &mut Pair) -> usize {
+    let held = &mut buckets[bucket as usize];
+    let is_taken = *held != Handle::NONE;
+    *pair = Pair { terms: [*held, handle], bucket };
+    *held = select_unpredictable(is_taken, Handle::NONE, handle);
+    usize::from(is_taken)
 }
 
 /// Each window with its first bucket.

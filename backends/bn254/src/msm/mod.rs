@@ -1,6 +1,6 @@
 //! Multi-scalar multiplication in G1: Pippenger's buckets, filled by batched affine additions.
 //!
-//! A 16-bit cell in a block of 2^15 costs under two additions. Time depends on the scalars, so
+//! A 16-bit cell in a block of 2^15 costs one or two additions. Time depends on the scalars, so
 //! none may be secret.
 
 mod adder;
@@ -12,17 +12,18 @@ mod windows;
 
 use ark_bn254::{Fr, G1Affine, G1Projective};
 use ark_ec::AffineRepr;
-use ark_ff::{AdditiveGroup, BigInt, BigInteger, PrimeField};
+use ark_ff::{AdditiveGroup, PrimeField};
 use rayon::prelude::*;
 use vhec_core::simd::InstructionSet;
+use vhec_core::vectorized;
 
 pub use buckets::Scratch;
 use buckets::Term;
 use point::Point;
 use windows::{Cut, Window};
 
-/// Windows share their batches until they have this many digits between them.
-const DIGITS_AT_ONCE: usize = 1 << 16;
+/// Windows share their batches until they have this many buckets between them.
+const BUCKETS_AT_ONCE: usize = 1 << 12;
 
 /// `Σ scalars[i] · bases[i]`, on all threads. The longer operand's excess counts for nothing.
 pub fn msm(bases: &[G1Affine], scalars: &[Fr]) -> G1Projective {
@@ -47,24 +48,8 @@ impl Bases {
 
     /// On one thread. There are no more cells than points.
     pub fn times_cells(&self, cells: &[i64], scratch: &mut Scratch) -> G1Projective {
-        let (nonzero, all_bits) = vhec_core::vectorized!(|_simd| {
-            let (mut nonzero, mut all_bits) = (0, 0);
-            for cell in cells {
-                nonzero += usize::from(*cell != 0);
-                all_bits |= cell.unsigned_abs();
-            }
-            (nonzero, all_bits)
-        });
-        let cut = Cut::new(nonzero, u64::BITS - all_bits.leading_zeros());
-        // A magnitude is at most 2^63, so its sum with the bias may have a 65th bit.
-        let bias = u128::from(cut.bias().0[0]);
-        let digits = |window: Window| {
-            cells.iter().map(move |&cell| {
-                let shifted = (u128::from(cell.unsigned_abs()) + bias) >> window.shift;
-                cut.digit(window, shifted as u64) * cell.signum() as i32
-            })
-        };
-        sum(scratch.terms(&self.0, &cut.windows(), digits))
+        let cut = vectorized!(|_simd| cut_for(cells));
+        sum(scratch.terms(&self.0, cells, cut, &cut.windows()))
     }
 
     /// On all threads. There are no more scalars than points.
@@ -73,21 +58,16 @@ impl Bases {
     }
 
     fn times_scalars_on(&self, set: InstructionSet, scalars: &[Fr]) -> G1Projective {
-        let cut = Cut::new(scalars.len(), Fr::MODULUS_BIT_SIZE);
-        let (bias, windows) = (cut.bias(), cut.windows());
-        let biased = |scalar: &Fr| {
-            let mut number = scalar.into_bigint();
-            number.add_with_carry(&bias);
-            number
-        };
-        let numbers: Vec<_> = scalars.par_iter().with_min_len(1 << 10).map(biased).collect();
-        let digits = |window: Window| {
-            numbers.iter().map(move |number| cut.digit(window, bits_from(number, window.shift)))
-        };
+        let cut = Cut::new(Fr::MODULUS_BIT_SIZE, scalars.len(), scalars.len());
+        let numbers: Vec<_> =
+            scalars.par_iter().with_min_len(1 << 10).map(|scalar| scalar.into_bigint()).collect();
+        let windows = cut.windows();
         let share = |windows: &[Window]| {
             let mut scratch = Scratch::new(set);
-            let groups = windows.chunks(DIGITS_AT_ONCE.div_ceil(scalars.len().max(1)));
-            groups.flat_map(|windows| scratch.terms(&self.0, windows, digits)).collect::<Vec<_>>()
+            let groups = windows.chunks(BUCKETS_AT_ONCE.div_ceil(windows[0].size as usize));
+            groups
+                .flat_map(|group| scratch.terms(&self.0, &numbers, cut, group))
+                .collect::<Vec<_>>()
         };
         let shares = windows.par_chunks(windows.len().div_ceil(rayon::current_num_threads()));
         sum(shares.flat_map_iter(share).collect())
@@ -95,10 +75,22 @@ impl Bases {
 }
 
 #[inline(always)]
-fn bits_from(BigInt(words): &BigInt<4>, shift: u32) -> u64 {
-    let at = (shift / u64::BITS) as usize;
-    let above = words.get(at + 1).copied().unwrap_or(0);
-    ((u128::from(above) << u64::BITS | u128::from(words[at])) >> (shift % u64::BITS)) as u64
+fn cut_for(cells: &[i64]) -> Cut {
+    let (mut nonzero, mut all_bits) = (0, 0);
+    for &cell in cells {
+        nonzero += usize::from(cell != 0);
+        all_bits |= cell ^ (cell >> 63);
+    }
+    let bits = i64::BITS - all_bits.leading_zeros();
+    if bits > u16::BITS {
+        return Cut::new(bits, nonzero, nonzero);
+    }
+    // Cells that crowd together can share one wide window.
+    let mut seen = [0u64; 1 << 10];
+    for &cell in cells {
+        seen[usize::from(cell as u16) / 64] |= 1 << (cell & 63);
+    }
+    Cut::new(bits, nonzero, seen.iter().map(|word| word.count_ones() as usize).sum())
 }
 
 /// Horner's rule.

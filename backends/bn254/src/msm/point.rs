@@ -1,6 +1,7 @@
 //! Affine points in memory and in registers.
 
 use ark_bn254::{FqConfig, G1Affine};
+use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 use vhec_core::field::LANES;
 use vhec_core::simd::Simd;
@@ -12,7 +13,7 @@ use crate::field::words::{Words, transpose};
 pub type Coordinates<S> = crate::field::montgomery::Residues<S, FqConfig>;
 
 /// Any point but the identity, in one cache line. Its coordinates are joined limbs below `3 p`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 #[repr(C, align(64))]
 pub struct Point([u64; 8]);
 
@@ -28,10 +29,10 @@ impl Point {
     }
 
     #[inline(always)]
-    pub fn load<S: Simd>(simd: S, points: &[Self; LANES]) -> [Coordinates<S>; 2] {
+    pub fn load<S: Simd>(simd: S, points: [&Self; LANES]) -> [Coordinates<S>; 2] {
         let mut rows = [Words::splat(simd, 0); LANES];
-        for (row, point) in rows.iter_mut().zip(points) {
-            *row = Words::load_array(simd, point.0);
+        for lane in 0..LANES {
+            rows[lane] = Words::load_array(simd, points[lane].0);
         }
         let [x0, x1, x2, x3, y0, y1, y2, y3] = transpose(rows);
         [Coordinates::new(split!([x0, x1, x2, x3])), Coordinates::new(split!([y0, y1, y2, y3]))]
@@ -55,25 +56,47 @@ pub struct Handle(u32);
 impl Handle {
     pub const NONE: Self = Self(u32::MAX);
 
+    const NEGATIVE: u32 = 1;
+    const SUM: u32 = 2;
+    /// Nothing else names this sum, so its place is free once it is used.
+    const SOLE: u32 = 4;
+    const FLAGS: u32 = 3;
+
     #[inline(always)]
     pub fn base(index: usize, is_negative: bool) -> Self {
-        Self((index as u32) << 2 | u32::from(is_negative))
+        Self((index as u32) << Self::FLAGS | (u32::from(is_negative) * Self::NEGATIVE))
     }
 
     #[inline(always)]
     pub fn sum(index: usize, is_negative: bool) -> Self {
-        Self(Self::base(index, is_negative).0 | 2)
+        Self(Self::base(index, is_negative).0 | Self::SUM | Self::SOLE)
+    }
+
+    /// A handle that may be used many times.
+    #[inline(always)]
+    pub fn shared(self) -> Self {
+        Self(self.0 & !Self::SOLE)
+    }
+
+    #[inline(always)]
+    pub fn is_sole(self) -> bool {
+        self.0 & Self::SOLE != 0
     }
 
     #[inline(always)]
     pub fn is_negative(self) -> bool {
-        self.0 & 1 == 1
+        self.0 & Self::NEGATIVE != 0
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        (self.0 >> Self::FLAGS) as usize
     }
 
     /// The point, without the sign.
     #[inline(always)]
     pub fn find<'a>(self, bases_and_sums: &[&'a [Point]; 2]) -> &'a Point {
-        &bases_and_sums[(self.0 >> 1 & 1) as usize][(self.0 >> 2) as usize]
+        &bases_and_sums[usize::from(self.0 & Self::SUM != 0)][self.index()]
     }
 
     pub fn affine(self, bases_and_sums: &[&[Point]; 2]) -> G1Affine {

@@ -55,7 +55,7 @@ fn equal_extreme_and_sparse_cells_agree_with_arkworks() {
 #[test]
 fn whole_blocks_agree_with_arkworks() {
     let rng = &mut StdRng::seed_from_u64(2);
-    let ranges = [0..1 << 16, -1 << 19..1 << 19, -1 << 31..1 << 31];
+    let ranges = [0..1 << 16, 64_000..1 << 16, -1 << 19..1 << 19, -1 << 31..1 << 31];
     let cases = ranges.map(|range| (0..1 << 15).map(|_| rng.random_range(range.clone())).collect());
     check_cells(&multiples(&random(3, 1 << 15)), &cases);
 }
