@@ -92,31 +92,15 @@ impl<S: Simd, M: Modulus> Residues<S, M> {
         factor: &[Words<S>; COUNT],
         offset: &Self,
     ) -> Loose<S, M> {
-        let simd = factor[0].simd;
+        let (simd, mut sum) = (factor[0].simd, offset.loose());
         if has_ifma(simd) {
-            let mut sum = offset.loose();
             each_limb!(|limb| if let Some(&factor) = factor.get(limb) {
                 sum = sum.step(self, factor);
             });
-            return sum;
+        } else {
+            sum.steps(simd, self, factor);
         }
-        self.times_in_a_loop(simd, factor, offset)
-    }
-
-    /// Without IFMA a product has a thousand instructions. Unrolled, it spills most registers, and
-    /// copying it into every kernel would multiply the build time.
-    #[inline(never)]
-    fn times_in_a_loop(&self, simd: S, factor: &[Words<S>], offset: &Self) -> Loose<S, M> {
-        simd.kernel(
-            #[inline(always)]
-            || {
-                let mut sum = offset.loose();
-                for &factor in factor {
-                    sum = sum.step(self, factor);
-                }
-                sum
-            },
-        )
+        sum
     }
 }
 
@@ -131,6 +115,22 @@ impl<S: Simd, M: Modulus> Loose<S, M> {
         add_product(&mut columns, &Residues::<S, M>::moduli::<1>(simd).0, multiple);
         let [cleared, a, b, c, d, e] = columns;
         Self([a + overflow(cleared), b, c, d, e], PhantomData)
+    }
+
+    /// Without IFMA a product has a thousand instructions. Unrolled, it spills most registers, and
+    /// copying it into every kernel would multiply the build time.
+    #[inline(never)]
+    fn steps(&mut self, simd: S, row: &Residues<S, M>, factors: &[Words<S>]) {
+        simd.kernel(
+            #[inline(always)]
+            || {
+                let mut sum = Self(self.0, PhantomData);
+                for &factor in factors {
+                    sum = sum.step(row, factor);
+                }
+                *self = sum;
+            },
+        );
     }
 
     /// Subtracts `COUNT · p` from the numbers that clearly exceed it. One that was below `n · p` is

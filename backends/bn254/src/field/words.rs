@@ -53,11 +53,11 @@ pub fn multiply_add<S: Simd>(
 /// `a · b` modulo 2^52, for any `a`.
 #[inline(always)]
 pub fn multiply_low<S: Simd>(a: Words<S>, b: Words<S>) -> Words<S> {
-    let zeros = [Words::splat(a.simd, 0); 2];
     if has_ifma(a.simd) {
-        return multiply_add(a, b, zeros)[0];
+        multiply_add(a, b, [Words::splat(a.simd, 0); 2])[0]
+    } else {
+        (a * b) & LIMB_MASK
     }
-    multiply_add(a & LIMB_MASK, b, zeros)[0] & LIMB_MASK
 }
 
 /// What a signed word holds above its low 52 bits.

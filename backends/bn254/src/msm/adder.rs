@@ -133,8 +133,9 @@ impl Adder {
 /// Gives the product of each lane's runs. Spare lanes repeat the last pair.
 #[inline(always)]
 fn draw<S: Simd>(simd: S, points: &[&[Point]; 2], pairs: &[Pair], chords: &mut [Chords]) -> Block {
-    let spare = Point::zeroed();
-    for (pairs, chords) in pairs.chunks(LANES).zip(&mut *chords) {
+    let (spare, mut runs) = (Point::zeroed(), Block::new([Fq::ONE; LANES]));
+    let mut upcoming = pairs.chunks(LANES).skip(2);
+    for (pairs, chords) in pairs.chunks(LANES).zip(chords) {
         let (mut firsts, mut seconds, mut signs_differ) =
             ([&spare; LANES], [&spare; LANES], [0; LANES]);
         for lane in 0..LANES {
@@ -148,9 +149,10 @@ fn draw<S: Simd>(simd: S, points: &[&[Point]; 2], pairs: &[Pair], chords: &mut [
         (chords.x, chords.y) = (x.store(), y.store());
         chords.run = (to_x - x + Coordinates::moduli::<3>(simd)).carry().store();
         chords.slope = (to_y - y + Coordinates::moduli::<6>(simd)).carry().store();
-    }
-    let mut runs = Block::new([Fq::ONE; LANES]);
-    for chords in chords {
+        for Pair { terms: [first, second], .. } in upcoming.next().unwrap_or_default() {
+            first.find(points).prefetch(simd);
+            second.find(points).prefetch(simd);
+        }
         chords.advance(simd, &mut runs);
     }
     runs

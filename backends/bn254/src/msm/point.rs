@@ -28,6 +28,24 @@ impl Point {
         G1Affine::new_unchecked(x, y)
     }
 
+    /// Starts to bring it into the cache.
+    #[inline(always)]
+    pub fn prefetch<S: Simd>(&self, simd: S) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(sse2) = simd.level().as_sse2() {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            fearless_simd::kernel!(
+                #[inline(always)]
+                fn prefetch(sse2: Sse2, point: &Point) {
+                    _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(point).cast());
+                }
+            );
+            prefetch(sse2, self);
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = simd;
+    }
+
     #[inline(always)]
     pub fn load<S: Simd>(simd: S, points: [&Self; LANES]) -> [Coordinates<S>; 2] {
         let mut rows = [Words::splat(simd, 0); LANES];
