@@ -1,5 +1,5 @@
 //! Computes what depends on no input, and applies identities: `x * 0`, `x * 1`, `x + 0`, `x - x`,
-//! `(x * a) * b`, and moves of data that move nothing.
+//! `x / 1`, `(x * a) * b`, and moves of data that move nothing.
 
 use super::Rewrite;
 use crate::diagnostic::Diagnostic;

@@ -1,7 +1,7 @@
 //! Large programs compile, and hostile ones are refused, on a small stack.
 
 use vhec_compiler::loader::MemoryLoader;
-use vhec_compiler::{Source, limits, syntax};
+use vhec_compiler::{Source, limits, rowwise, syntax};
 
 use crate::{compile, loader, render, run, source};
 
@@ -119,6 +119,20 @@ fn oversized_programs_are_refused() {
     refused(&circuit("let mut y = x; for i in 0..99 { y = [y]; } x"), "at most 16 axes");
     let long = Source::new("long.vhe", &" ".repeat(limits::SOURCE_BYTES + 1));
     assert!(render(&syntax::parse(&long).unwrap_err()).contains("longer than 16 MiB"));
+}
+
+#[test]
+fn the_longest_context_costs_nothing() {
+    let with = |body: &str| {
+        let n = limits::TOKENS;
+        format!(
+            "circuit c(ids: tokens[{n}]) -> tokens[{n}] {{
+                let x = reshape(arange(4096), [64, 64])[ids]; argmax({body}) }}"
+        )
+    };
+    let attention = compile(&with("softmax(x @ transpose(x), mask = causal(ids)) @ x")).unwrap();
+    assert!(rowwise::lower(&attention).unwrap().program.nodes.len() < 20);
+    refused(&with("(0 * (x @ transpose(x)) + 1) * 2 @ x"), "too large to compute for every");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use vhec_compiler::ir::{Interpreter, Op, Program};
 use vhec_compiler::ranges::Ranges;
+use vhec_compiler::rowwise::lower;
 use vhec_compiler::{elaborate, passes, run_tests};
 
 use crate::{compile, loader, render, source};
@@ -33,6 +34,10 @@ const FORMS: &[&str] = &[
     "[A[1], B[0]]",
     "A * B[1, -1]",
     "sum(windows(pad(A, [[0, 0], [1, 0]]), 2))",
+    "where(A < B, abs(A), clip(B, -1, 1))",
+    "gelu(A) / (1 + sigmoid(B))",
+    "softmax(A, axis = 0) * max(B, keepdims = true)",
+    "sqrt(A * A) + sin(B)",
 ];
 
 fn random_program(rng: &mut StdRng) -> String {
@@ -142,7 +147,8 @@ fn damaged_source_is_diagnosed() {
 #[test]
 fn builtins_take_any_arguments_without_panic() {
     const FUNCTIONS: &str = "arange argmax assert assert_close concat dot has len max mean min ones \
-                             pad reshape roll shape sum transpose windows zeros floor";
+                             pad reshape roll shape sum transpose windows zeros floor argmin \
+                             abs ceil log softmax where clip maximum positions causal";
     const ARGUMENTS: &str = "0 1 -1 2 0.5 9e15 [] [[]] [0] [1,0] [-1,0] [2,-1] [9e15,9e15] (1,2) x x x \
                              x[0] x[0,0] x[..0] [x,x] [x,x[0]] zeros([0,2]) ones([2,2]) true \"a\"";
     let functions: Vec<_> = FUNCTIONS.split(' ').collect();
@@ -153,13 +159,14 @@ fn builtins_take_any_arguments_without_panic() {
         let count = rng.random_range(1..=4).min(rng.random_range(2..=4));
         let chosen: Vec<_> = (0..count).map(|_| *arguments.choose(&mut rng).unwrap()).collect();
         let value = match rng.random_range(0..8) {
-            0 => chosen.join(["@", "*", "/", "**", "%"].choose(&mut rng).unwrap()),
+            0 => chosen.join(["@", "*", "/", "**", "%", "<", "==", "&&"].choose(&mut rng).unwrap()),
             1 => format!("x[{}]", chosen.join(",")),
             _ => format!("{}({})", functions.choose(&mut rng).unwrap(), chosen.join(",")),
         };
         let text = format!("circuit c(x: [2, 3] in -1..1) -> real {{ sum(reshape({value}, -1)) }}");
         if let Ok(program) = compile(&text) {
             check_invariants(&program);
+            lower(&program).unwrap();
             let range = Ranges::derive(&program).unwrap().hull(program.outputs[0]);
             if let Ok(outputs) = Interpreter::new(&program).run(&[0.5, -1.0, 1.0, 0.0, 0.25, 1.0]) {
                 assert!(range.contains(outputs[0]), "{text}");

@@ -174,6 +174,10 @@ impl Rows {
 
     /// A divisor that many entries share is inverted once.
     fn divide(&mut self, a: &Value, b: &Value, domain: Domain) -> Id {
+        if let Some(divisor) = b.uniform() {
+            let dividend = self.place(a, domain);
+            return self.linear(&[(divisor.recip(), dividend)], 0.0);
+        }
         let ((compact, restored), own) = (b.compact(), self.domain(b));
         if own == domain && compact.walk == b.walk {
             return self.primitive(Real::Divide, &[a.clone(), compact], domain);

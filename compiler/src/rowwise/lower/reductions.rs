@@ -56,7 +56,9 @@ impl Lowerer<'_> {
                 self.along("this sum", (frame, x.shape), axis, self.is_masked(x))?
             }
             // A masked entry is a zero, which would take part in a maximum.
-            _ if frame.uses(axis) => return Err(refusal::reads_all_positions(self.span(), "this")),
+            _ if frame.uses(axis) => {
+                return Err(refusal::reads_all_positions(self.span(), "this comparison"));
+            }
             _ => Along::Run(x.shape[axis]),
         };
         let op = match op {
@@ -82,9 +84,9 @@ impl Lowerer<'_> {
         let mask = mask.filter(|mask| !self.rows.is_causal(&mask.value));
         let mask = mask.map(|mask| self.lanes(mask, frame, axis)).transpose()?;
         let (lanes, undo) = self.lanes(x, frame, axis)?;
-        let [scores, mask] = [Some(lanes), mask.map(|(lanes, _)| lanes)]
-            .map(|row| row.map(|row| self.rows.place(&row, frame.domain())));
-        let id = self.rows.softmax(scores.expect("it is given above"), mask, along);
+        let scores = self.rows.place(&lanes, frame.domain());
+        let mask = mask.map(|(lanes, _)| self.rows.place(&lanes, frame.domain()));
+        let id = self.rows.softmax(scores, mask, along);
         let row = self.rows.swap(&self.rows.whole(id), undo);
         self.lift(&row, x.shape, frame)
     }

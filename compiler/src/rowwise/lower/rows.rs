@@ -44,6 +44,8 @@ pub struct Rows {
     placed: HashMap<(Id, Walk, Domain), Id>,
     first_constants: HashMap<Contents, usize>,
     matrix_indices: HashMap<Contents, usize>,
+    /// So that a loop reads its weights once. Holding the tensor keeps its address its own.
+    matrix_views: HashMap<(*const (), Walk, usize), (usize, Tensor)>,
 }
 
 impl Value {
@@ -58,8 +60,8 @@ impl Value {
     /// The value of a constant that repeats one element.
     pub fn uniform(&self) -> Option<f64> {
         let Source::Known(constant) = &self.source else { return None };
-        let one = (self.walk.last() == self.walk.offset).then_some(&self.walk)?;
-        Some(constant.tensor.view(&Walk::new(one.offset, []), Vec::new()).values()[0])
+        let first = || constant.tensor.view(&Walk::new(self.walk.offset, []), Vec::new());
+        (self.walk.last() == self.walk.offset).then(|| first().values()[0])
     }
 
     /// This value less its broadcasts, and the walk over that which restores them.
@@ -86,7 +88,7 @@ pub fn renumbered(axes: &[Axis], fixed: impl Fn(&Axis) -> Option<usize>) -> Walk
 impl Rows {
     pub fn new(inputs: usize, span: &Span) -> Self {
         let (origins, constants, matrices, masked, softmaxes) = Default::default();
-        let (placed, first_constants, matrix_indices) = Default::default();
+        let (placed, first_constants, matrix_indices, matrix_views) = Default::default();
         Self {
             program: RealProgram::new(inputs),
             span: span.clone(),
@@ -99,6 +101,7 @@ impl Rows {
             placed,
             first_constants,
             matrix_indices,
+            matrix_views,
         }
     }
 
@@ -238,13 +241,17 @@ impl Rows {
 
     /// The index of the matrix with these elements. Tied weights get one index.
     pub fn matrix(&mut self, constant: &Constant, walk: &Walk, rows: usize) -> usize {
-        let shape = [rows, walk.size() / rows];
-        let matrix = excerpt(constant, walk, &shape);
-        *self.matrix_indices.entry(Contents(matrix.tensor.clone())).or_insert_with(|| {
-            self.matrices.push((matrix, self.span.clone()));
-            self.program.matrices.push(shape);
-            self.matrices.len() - 1
-        })
+        let view = self.matrix_views.entry((constant.tensor.address(), walk.clone(), rows));
+        let mut index = || {
+            let shape = [rows, walk.size() / rows];
+            let matrix = excerpt(constant, walk, &shape);
+            *self.matrix_indices.entry(Contents(matrix.tensor.clone())).or_insert_with(|| {
+                self.matrices.push((matrix, self.span.clone()));
+                self.program.matrices.push(shape);
+                self.matrices.len() - 1
+            })
+        };
+        view.or_insert_with(|| (index(), constant.tensor.clone())).0
     }
 }
 
