@@ -71,8 +71,8 @@ pub use container::{Digest, Kind};
 pub use encrypted::{CircuitKey, Sizes, Verified};
 pub use error::{Error, Result, counted};
 pub use inference::{
-    Accepted, Answers, Generation, InferenceKey, Model, Prover, Setup, Task, TokenTerms, Trust,
-    Watch,
+    Accepted, Answers, Fidelity, Generation, InferenceKey, Model, Prover, Sample, Setup, Task,
+    TokenTerms, Trust, Watch,
 };
 pub use key::{Key, KeyFile, Scheme};
 pub use loader::FileLoader;

@@ -1,5 +1,6 @@
 //! What users type.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
@@ -57,6 +58,9 @@ pub enum Command {
     #[command(after_help = "Examples:\n  vhec run net.vhe --input rows.csv --out results.csv\n  \
         vhec run gpt2.vhe --prompt 'The sky is' --max-tokens 8 --as-proved")]
     Run(Run),
+    /// Compare the integer model that is proved with the real one, on a text
+    #[command(after_help = "Example:\n  vhec fidelity gpt2.vhe --text corpus.txt --tokens 8192")]
+    Fidelity(Fidelity),
     /// Owner: write the public circuit key, DIR/circuit.vk
     #[command(after_help = "Examples:\n  vhec setup net.vhe --out keys\n  \
         vhec setup gpt2.vhe --ptau powersOfTau28_hez_final_15.ptau --out keys")]
@@ -226,6 +230,21 @@ pub struct Run {
     /// Write the logits behind each generated token as a row of CSV
     #[arg(long, value_name = "FILE")]
     pub logits: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Fidelity {
+    /// The .vhe source of a circuit over tokens
+    pub file: PathBuf,
+    /// Plain text, which is read from its start
+    #[arg(long, value_name = "CORPUS")]
+    pub text: PathBuf,
+    /// The most tokens to predict
+    #[arg(long, value_name = "N", default_value = "8192")]
+    pub tokens: NonZeroUsize,
+    /// Start afresh after this many tokens [default: the circuit's capacity]
+    #[arg(long, value_name = "N")]
+    pub context: Option<NonZeroUsize>,
 }
 
 #[derive(Args)]

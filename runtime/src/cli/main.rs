@@ -4,6 +4,7 @@ mod answers;
 mod args;
 mod asked;
 mod client;
+mod fidelity;
 mod info;
 mod progress;
 mod prove;
@@ -60,6 +61,7 @@ fn run(cli: &Cli) -> Result<Report> {
         Command::Info(args) => info::info(args, &mut report),
         Command::Compile(args) => source::compile(args, &mut report),
         Command::Run(args) => run::run(args, &mut report),
+        Command::Fidelity(args) => fidelity::fidelity(args, &mut report),
         Command::Setup(args) => setup::setup(args, &mut report),
         Command::Keygen(args) => client::keygen(args, &mut report),
         Command::Encrypt(args) => client::encrypt(args, &mut report),

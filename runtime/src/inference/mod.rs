@@ -1,5 +1,6 @@
 //! The roles of a circuit with no secret input, which the `bn254` backend proves.
 
+mod fidelity;
 mod generate;
 mod key;
 mod model;
@@ -11,6 +12,7 @@ mod source;
 mod task;
 mod tokens;
 
+pub use fidelity::{Fidelity, Sample};
 pub use generate::Watch;
 pub use key::{Accepted, InferenceKey, Trust};
 pub use model::Model;

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod breast_cancer;
+mod fidelity;
 mod forgeries;
 mod generation;
 mod harness;
