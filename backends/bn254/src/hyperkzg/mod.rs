@@ -50,10 +50,8 @@ pub fn proof_bytes(variables: usize) -> usize {
 /// What an opening hashes before anything else.
 fn statement(commitment: G1Projective, claim: &Evaluation<Fr>) -> Vec<u8> {
     let mut bytes = encode_points(&[commitment.into_affine()]);
-    claim
-        .point
-        .iter()
-        .chain([&claim.value])
-        .for_each(|&element| Scalars.encode(element, &mut bytes));
+    for &element in claim.point.iter().chain([&claim.value]) {
+        Scalars.encode(element, &mut bytes);
+    }
     bytes
 }

@@ -139,6 +139,18 @@ fn a_commitment_chosen_after_the_challenge_is_rejected() {
 }
 
 #[test]
+fn a_value_chosen_after_the_challenge_is_rejected() {
+    // A polynomial that is too long has a last fold that depends on `r`.
+    let mut case = Case::new(1, 4);
+    let proof = case.prove();
+    let mut tape = ProverTape::new(&STATEMENT);
+    tape.absorb(&statement(case.commitment, &case.claim));
+    let square = tape.challenge(&Scalars).square();
+    case.claim.value += square * evaluate(&Scalars, &case.table[2..], &case.claim.point);
+    assert_eq!(case.verify(&proof), DISAGREE);
+}
+
+#[test]
 fn a_proof_serves_no_other_point() {
     let mut case = Case::new(1, 2);
     case.table[1] = case.table[0];

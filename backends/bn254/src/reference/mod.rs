@@ -11,9 +11,10 @@ mod tests;
 
 use std::ops::RangeInclusive;
 
-use ark_bn254::{Fr, G1Affine, G1Projective, G2Projective};
+use ark_bn254::{Fr, G1Projective, G2Projective};
 use ark_ec::scalar_mul::BatchMulPreprocessing;
 use ark_ec::{CurveGroup, PrimeGroup};
+use ark_ff::PrimeField;
 use rayon::prelude::*;
 use vhec_core::field::Field;
 use zeroize::Zeroizing;
@@ -74,8 +75,14 @@ impl Reference {
         let mut secrets = Zeroizing::new(Vec::with_capacity(length));
         secrets.extend(powers(*trapdoor).take(length));
         let multiples = BatchMulPreprocessing::new(G1Projective::generator(), length);
-        let points: Vec<G1Affine> =
-            secrets.par_chunks(1 << 10).flat_map_iter(|chunk| multiples.batch_mul(chunk)).collect();
+        // Its own `batch_mul` would leave each secret's bits on the heap.
+        let times = |secret: &Fr| -> G1Projective {
+            let (number, width) = (Zeroizing::new(secret.into_bigint()), multiples.window);
+            let digit = |place: usize| (*number >> (place * width) as u32).0[0] % (1 << width);
+            multiples.table.iter().enumerate().map(|(place, row)| row[digit(place) as usize]).sum()
+        };
+        let points =
+            G1Projective::normalize_batch(&secrets.par_iter().map(times).collect::<Vec<_>>());
         let in_g2 =
             [1, 2, 3].map(|power| (G2Projective::generator() * secrets[power]).into_affine());
         Self { powers: Bases::new(&points), opening_key: OpeningKey { in_g1: points[1], in_g2 } }

@@ -1,6 +1,6 @@
 use std::io::Cursor;
 
-use ark_bn254::{Fq, Fq2, G2Affine};
+use ark_bn254::{Fq, Fq2, G1Affine, G2Affine};
 use ark_ec::AffineRepr;
 use ark_ff::{Field as _, PrimeField};
 
