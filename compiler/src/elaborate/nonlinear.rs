@@ -129,7 +129,7 @@ pub fn softmax(builder: &mut Builder, call: &Call) -> Result<Value, Diagnostic> 
     let mut operands = vec![x.clone()];
     if let Some(given) = call.optional(2).filter(|_| size(x.shape()) > 0) {
         let mask = Placed { value: builder.condition(given)?.into(), ..given.clone() };
-        if !mask.term()?.known().is_some_and(|mask| !mask.values().contains(&0.0)) {
+        if mask.term()?.known().is_none_or(|mask| mask.values().contains(&0.0)) {
             operands.push(builder.stretch(&mask, x.shape())?);
         }
     }

@@ -103,7 +103,6 @@ fn not_finite(node: &Node) -> Diagnostic {
         Op::Function(Function::Sqrt | Function::Log) => {
             ("has no finite value", "keep the operand above zero")
         }
-        Op::Softmax { .. } => ("has no value", "the mask must keep an entry of each row"),
         _ => ("overflows 64-bit floating point", "scale the values down"),
     };
     Diagnostic::new(&node.span, format!("{} {problem}", node.subject())).help(help)

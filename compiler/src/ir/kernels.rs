@@ -54,7 +54,8 @@ impl Element for f64 {
         let kept = || lane.iter().zip(mask).map(|(&x, &keep)| (keep != 0.0).then_some(x));
         let peak = kept().flatten().fold(f64::NEG_INFINITY, f64::max);
         let weights: Vec<_> = kept().map(|x| x.map_or(0.0, |x| libm::exp(x - peak))).collect();
-        let total: f64 = weights.iter().sum();
+        // Only a lane that is wholly masked sums to less than 1.
+        let total = weights.iter().sum::<f64>().max(1.0);
         weights.iter().map(|weight| weight / total).collect()
     }
 

@@ -33,6 +33,7 @@ impl Hash for Key<'_> {
     }
 }
 
+#[expect(clippy::mutable_key_type, reason = "a stored tensor's cache is no part of its hash")]
 pub fn merge_common_subexpressions(program: &Program) -> Program {
     let mut seen = HashMap::new();
     let mut rewrite = Rewrite::of(program);

@@ -1,7 +1,7 @@
 //! Intervals of the operations that are no polynomials.
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
-use std::ops::Div;
+use std::ops::{Div, Mul};
 
 use super::Interval;
 use crate::rowwise::Function;
@@ -67,7 +67,7 @@ impl Div for Interval {
             return Self::ALL;
         }
         let (low, high) = (divisor.high.recip().next_down(), divisor.low.recip().next_up());
-        self * Self { low, high }
+        self.mul(Self { low, high })
     }
 }
 

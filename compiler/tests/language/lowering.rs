@@ -114,6 +114,7 @@ fn real_circuits() {
         "softmax(x, axis = 0)",
         "softmax(9 * x, mask = [1, 0, 1])",
         "softmax(x, mask = y >= mean(y))",
+        "softmax(x, mask = [[0], [1]] * (y < 1.9))",
         "nn::log_softmax(x)",
         "nn::layer_norm(x, y, z)",
         "nn::rms_norm(x)",

@@ -114,7 +114,13 @@ impl Rows {
         if let Some(mask) = mask {
             weights = self.beside(Op::Mul, &[weights, mask]);
         }
-        let total = self.reduced(Op::Sum(along), weights, along);
+        let mut total = self.reduced(Op::Sum(along), weights, along);
+        if mask.is_some() {
+            // The greatest entry alone gives 1, so this changes only a row that is wholly masked.
+            let excess = self.linear(&[(1.0, total)], -1.0);
+            let excess = self.beside(Op::Primitive(Real::Function(Function::Relu)), &[excess]);
+            total = self.linear(&[(1.0, excess)], 1.0);
+        }
         let reciprocal = self.reciprocal(total);
         let spread = self.place(&self.whole(reciprocal), self.program.nodes[weights].domain);
         let result = self.beside(Op::Mul, &[weights, spread]);
