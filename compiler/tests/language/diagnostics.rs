@@ -5,8 +5,8 @@ use vhec_compiler::rowwise::lower;
 
 use crate::{compile, program, render};
 
-/// One snapshot a group. A case that starts with `>` is the body of a standard circuit, one with `$`
-/// of a circuit with no secret input, and one with `#` of a circuit over tokens.
+/// One snapshot a group. A case that starts with `>` is the body of an encrypted circuit, one with
+/// `$` of a circuit with no secret input, and one with `#` of a circuit over tokens.
 fn snapshot(group: &str, cases: &[&str]) {
     let report = |case: &&str| {
         let text = match case.split_at_checked(2) {
