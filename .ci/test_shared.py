@@ -107,6 +107,14 @@ class Inference(unittest.TestCase):
         vhec("prove", GPT2, *asked, "--max-tokens", "2", "--out", self.folder)
         self.assertEqual(self.verify()["prompts"], prompts)
 
+    def test_gpt2_in_integers_is_faithful(self) -> None:
+        corpus = SHARED / "data/text/wikitext2-test.txt"
+        measured = vhec("fidelity", GPT2, "--text", corpus, "--tokens", "8192")
+        print(measured)
+        self.assertGreaterEqual(measured["tokens"], 8192)
+        self.assertGreaterEqual(measured["argmax_agreement"], 0.99)
+        self.assertLessEqual(abs(measured["perplexity_change"]), 0.003)
+
     def test_the_hermez_file_is_recognised(self) -> None:
         source, rows = self.folder / "c.vhe", self.folder / "rows.csv"
         source.write_text("circuit c(x: real in 0..10, y: real in 0..10) -> real { x * y }")

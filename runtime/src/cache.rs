@@ -28,7 +28,7 @@ pub(crate) enum Shelf {
     Commitments,
     References,
     Tokenizers,
-    /// An empty entry for each key that this user set up.
+    /// An empty entry for each key that this user set up from a trapdoor of their own.
     OwnKeys,
 }
 

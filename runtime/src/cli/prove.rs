@@ -199,8 +199,8 @@ impl Job<'_> {
                 self.report.line(format_args!("\nAnyone can check the proof with:\n  {command}"))
             }
             Some(key) => self.report.line(format_args!(
-                "\nCheck the proof with:\n  {command}\nThe setup is local, so others must trust \
-                 whoever made it, and add:\n  --trust {}",
+                "\nCheck the proof with:\n  {command}\nThe setup is local, so all but its \
+                 maker must trust them, and add:\n  --trust {}",
                 key_digest(key)
             )),
         }

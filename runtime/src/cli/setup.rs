@@ -66,7 +66,7 @@ pub fn origin(origin: Origin) -> &'static str {
     match origin {
         Origin::Hermez => "The reference string is the Hermez ceremony's.",
         Origin::Local => {
-            "The setup is local: others must trust you, and verify with `--trust DIGEST`."
+            "The setup is local: all but its maker must trust them, and verify with `--trust DIGEST`."
         }
     }
 }

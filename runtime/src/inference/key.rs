@@ -33,11 +33,11 @@ pub(crate) struct Terms {
     pub tokens: Option<TokenTerms>,
 }
 
-/// Why a verifier believes that nobody can forge proofs under a key. A key made from the Hermez
-/// ceremony passes either way.
+/// Why a verifier believes that nobody can forge proofs under a key.
 #[derive(Clone, Copy)]
 pub enum Trust<'a> {
-    /// The user of this cache set the key up.
+    /// The key is from the Hermez ceremony, or this cache's user made it from a trapdoor that was
+    /// drawn and erased here.
     Own(&'a Cache),
     /// The key has this digest, and the verifier trusts whoever made it.
     Digest(Digest),
@@ -130,10 +130,10 @@ impl InferenceKey {
             Trust::Own(_) if self.origin() == Origin::Hermez => Ok(()),
             Trust::Own(cache) if cache.get(Shelf::OwnKeys, &self.digest()).is_some() => Ok(()),
             Trust::Own(_) => Err(Error::rejected(
-                "the key was set up locally by someone else, who could forge proofs under it",
+                "the key's reference string was set up locally by someone else, who could forge proofs",
             )
             .with_help(format!(
-                "if you trust its maker, and they confirm this digest, add `--trust {digest}`; \
+                "if you trust them, and the key's maker confirms this digest, add `--trust {digest}`; \
                  or use a key set up with `--ptau` from the Hermez ceremony"
             ))),
         }

@@ -54,15 +54,24 @@ impl Setup<'_> {
         self.cache.keep(Shelf::References, &reference.to_bytes())
     }
 
+    /// Whether this cache's user drew the trapdoor of the reference string with this digest.
+    pub(super) fn drew(&self, variables: usize, digest: Digest) -> bool {
+        let local = self.cache.get(Shelf::References, &local_name(variables));
+        local.is_some_and(|entry| entry.digest == digest)
+    }
+
     /// One for each size, so that a circuit keeps its key from run to run.
     fn local(&self, variables: usize) -> Result<Entry> {
-        let name = Cache::name(&("local", vhec_bn254::VERSION, variables));
-        let entry = self.cache.get_or_make(Shelf::References, &name, |write| {
+        let entry = self.cache.get_or_make(Shelf::References, &local_name(variables), |write| {
             (self.progress)("drawing a reference string", 0.0);
             write(&Reference::local(variables).map_err(Error::refused)?.to_bytes())
         })?;
         self.cache.put(Shelf::References, &entry.digest, &entry)
     }
+}
+
+fn local_name(variables: usize) -> Digest {
+    Cache::name(&("local", vhec_bn254::VERSION, variables))
 }
 
 fn another(fault: &str) -> Error {

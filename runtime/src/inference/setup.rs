@@ -42,10 +42,14 @@ impl Circuit {
         })?)
     }
 
-    /// The owner's setup. From now on [`super::Trust::Own`] accepts its key.
+    /// The owner's setup. If its trapdoor was drawn here, [`super::Trust::Own`] accepts its key.
     pub fn prover(&self, setup: Setup) -> Result<Prover> {
         let prover = self.prover_with(setup, None)?;
-        setup.cache.put(Shelf::OwnKeys, &prover.key().digest(), &[])?;
+        if let Scheme::Bn254 { reference } = prover.key().scheme()
+            && setup.drew(prover.reference.variables(), reference)
+        {
+            setup.cache.put(Shelf::OwnKeys, &prover.key().digest(), &[])?;
+        }
         if let Some(tokenizer) = self.tokenizer(setup.progress)? {
             setup.cache.put(Shelf::Tokenizers, &tokenizer.digest(), tokenizer.bytes())?;
         }

@@ -44,6 +44,25 @@ fn a_server_elsewhere_needs_the_owners_reference_string() {
     folder.run(0, SERVE);
     assert!(folder.read("response.bin") == response);
     folder.fails(1, VERIFY, &["set up locally by someone else"]);
+
+    // Making the key oneself changes nothing: the string's maker may have kept its trapdoor.
+    folder.run(0, &format!("{SETUP} --ptau owners.bin"));
+    folder.fails(1, VERIFY, &["set up locally by someone else"]);
+}
+
+#[test]
+fn a_saved_reference_string_is_checked_like_a_ceremony() {
+    let folder = Folder::with(&PRODUCT.replace("secret ", ""), "7,8");
+    folder.run(0, "setup c.vhe --out keys --save-reference saved.bin");
+    folder.run(0, "setup c.vhe --out keys --ptau saved.bin");
+
+    // The file ends with its powers, of 64 bytes each, and its hash. Exchange the last two.
+    let mut saved = folder.read("saved.bin");
+    let (body, hash) = saved.split_last_chunk_mut::<32>().unwrap();
+    body.last_chunk_mut::<128>().unwrap().rotate_left(64);
+    *hash = blake3::hash(body).into();
+    folder.write("saved.bin", saved);
+    folder.fails(2, "setup c.vhe --out keys --ptau saved.bin", &["saved.bin: ", "power"]);
 }
 
 #[test]
