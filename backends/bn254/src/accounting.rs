@@ -14,24 +14,18 @@ use crate::{Key, hyperkzg, lookups};
 /// The best known attack on BN254's pairing takes about two to this power.
 const CURVE_BITS: f64 = 100.0;
 
-/// No sumcheck has more rounds.
-const MAX_ROUNDS: usize = 64;
-
 pub fn security(key: &Key) -> Security {
     let nodes = &key.constraints.program.nodes;
     let columns: usize = key.constraints.advice().map(|(id, _)| nodes[id].width).sum();
     // Padding at most doubles each side of a sheet and each tree, once a sheet fills a block.
     let rows = f64::from(1 << SIDE_VARIABLES).max(f64::from(1 << key.block_variables));
     let cells = 8.0 * f64::from(MAX_LIMBS) * rows * (columns + 1) as f64;
-    // Every tree has a cell or more. Every batch has a product, and adds a term to each at most.
-    let (trees, batches) = (cells, (nodes.len() as f64).powi(3));
-    let one_sumcheck = sumcheck::error(MAX_ROUNDS) + 2.0;
     let degrees = [
         ("the combination of equations", 2.0 * SIDE_VARIABLES as f64 + 1.0),
         ("the lookups' shift and mix", cells + f64::from(1 << LIMB_BITS) * nodes.len() as f64),
-        ("the lookups' trees", trees * MAX_ROUNDS as f64 * one_sumcheck),
-        ("the products", batches * one_sumcheck),
-        ("the opening", 3.0 * one_sumcheck + hyperkzg::error(key.block_variables)),
+        // A challenge costs two at most, and no verifier lives to draw more.
+        ("the sumchecks and their merging", sumcheck::error(1) * u64::MAX as f64),
+        ("the opening", hyperkzg::error(key.block_variables)),
     ];
     let errors = degrees.into_iter().map(|(step, degree)| (step, degree / Scalars.bits().exp2()));
     Security { errors: errors.chain([("the curve", (-CURVE_BITS).exp2())]).collect() }

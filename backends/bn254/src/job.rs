@@ -33,9 +33,11 @@ impl Job {
         let holds = |condition: bool, cause| condition.then_some(()).ok_or(cause);
         let sequences = &layout.sequences;
         let is_sane = sequences.iter().all(|it| it.answers <= it.rows && it.rows <= most);
-        holds(is_sane && sequences.len() <= most, "a sequence has too many rows or answers")?;
-        let is_short = layout.height(Domain::Rows) <= most && layout.height(Domain::Pairs) <= most;
-        holds(is_short, "the job has too many rows")?;
+        holds(is_sane, "a sequence has too many rows or answers")?;
+        holds(layout.height(Domain::Rows) <= most, "the job has too many rows")?;
+        let looks_back = program.nodes.iter().any(|node| node.domain == Domain::Pairs);
+        let is_short = !looks_back || layout.height(Domain::Pairs) <= most;
+        holds(is_short, "the job has too many pairs of rows")?;
         holds(layout.height(Domain::Answers) > 0, "the job asks for no answer")?;
         let fits = |table: &Table<i64>, domain, width| {
             width > 0 && (table.width, table.values.len()) == (width, width * layout.height(domain))

@@ -44,7 +44,8 @@ impl Key {
         variables.clamp(*Reference::VARIABLES.start(), *Reference::VARIABLES.end())
     }
 
-    /// Commits to the weights, in blocks of the reference string's length.
+    /// Commits to the weights, in blocks of the reference string's length. The caller has shown by
+    /// [`vhec_compiler::rowwise::Bounds`] that no value overflows.
     pub fn setup(
         program: IntegerProgram,
         parameters: &Parameters<i64>,

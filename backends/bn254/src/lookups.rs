@@ -15,7 +15,7 @@ use crate::opening::{BlockClaim, BlockClaims};
 use crate::sheets::{Sheet, Sheets, Tiles};
 use crate::vectors::eq_range;
 
-pub const MAX_TREE_VARIABLES: usize = 24;
+const MAX_TREE_VARIABLES: usize = 24;
 
 /// A tile of indices, and the sheet that has their entries in the same place.
 #[derive(Clone, Copy)]
@@ -118,6 +118,23 @@ impl Argument {
             }
             blocks.total += scale * claim.value;
             blocks.claims.push(BlockClaim { point: point.to_vec(), terms });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_tile_is_dealt_once_into_few_trees_with_little_padding() {
+        for count in (1..200).chain([1000, 5000]) {
+            let tiles: Vec<_> =
+                (0..count).map(|number| Tile { indices: 0, entries: None, number }).collect();
+            let trees = deal(&tiles, 15);
+            assert!(trees.iter().flatten().map(|tile| tile.number).eq(0..count));
+            let padded: usize = trees.iter().map(|tree| tree.len().next_power_of_two()).sum();
+            assert!(padded <= count + count / 7 + 1 && trees.len() <= 12, "{count} tiles");
         }
     }
 }

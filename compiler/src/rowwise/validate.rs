@@ -172,7 +172,7 @@ impl Quantiser {
         let Self { shift, low, bits } = *self;
         ensure!((1..=62).contains(&bits), "a quantiser has 1 to 62 bits, not {bits}");
         ensure!(shift <= 62, "a quantiser shifts by at most 62 bits, not {shift}");
-        ensure!(low.checked_add(1 << bits).is_some(), "a quantiser's range overflows");
+        ensure!(low.unsigned_abs() <= 1 << 61, "a quantiser's range overflows");
         Ok(())
     }
 }

@@ -7,17 +7,27 @@ use vhec_compiler::rowwise::{
 
 use super::{Constraints, Encoding, Equation, Hint, Lookup, Step};
 
+/// Each product of two values can double the terms below it, so a longer chain is cut by advice.
+const MAX_CHAIN: usize = 4;
+
 pub fn lower(source: &IntegerProgram) -> Constraints {
     let mut program = Program::new(source.inputs);
     (program.constants, program.matrices) = (source.constants, source.matrices.clone());
     let mut constraints = Constraints { program, equations: Vec::new() };
     let readers = readers_from_zero(source);
     let mut lowered: Vec<Option<Id>> = vec![None; source.nodes.len()];
+    let mut chains = vec![0; source.nodes.len()];
     for (id, node) in source.nodes.iter().enumerate() {
         if lowered[id].is_some() {
             continue;
         }
         let operands: Vec<_> = node.operands.iter().filter_map(|&id| lowered[id]).collect();
+        let longest = node.operands.iter().map(|&id| chains[id]).max().unwrap_or(0);
+        chains[id] = match node.op {
+            Op::Mul | Op::Scores | Op::Mix => longest + 1,
+            Op::Primitive(_) | Op::Max(_) | Op::ArgMax { .. } => 0,
+            _ => longest,
+        };
         lowered[id] = Some(match (&node.op, readers[id]) {
             // The reader's own digits show that the shortfall is not negative.
             (&Op::Shortfall(along), Some((reader, primitive))) => {
@@ -27,6 +37,11 @@ pub fn lower(source: &IntegerProgram) -> Constraints {
                 constraints.require_a_zero(rebuilt, along);
                 lowered[reader] = Some(result);
                 shortfall
+            }
+            _ if chains[id] > MAX_CHAIN => {
+                chains[id] = 0;
+                let product = constraints.lower(node, &operands);
+                constraints.equal_advice(product, Encoding::Signed)
             }
             _ => constraints.lower(node, &operands),
         });
@@ -196,9 +211,13 @@ impl Constraints {
     /// Advice that equals the sum, and so shows that it is not negative.
     fn natural(&mut self, terms: &[(i64, Id)], offset: i64) -> Id {
         let sum = self.linear(terms, offset);
-        let natural = self.committed(Hint::Operand, Encoding::Natural, &[sum]);
-        self.require(&[(1, natural), (-1, sum)], 0);
-        natural
+        self.equal_advice(sum, Encoding::Natural)
+    }
+
+    fn equal_advice(&mut self, x: Id, encoding: Encoding) -> Id {
+        let advice = self.committed(Hint::Operand, encoding, &[x]);
+        self.require(&[(1, advice), (-1, x)], 0);
+        advice
     }
 
     fn require(&mut self, terms: &[(i64, Id)], offset: i64) {

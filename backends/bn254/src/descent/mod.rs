@@ -233,12 +233,13 @@ impl<'a> Descent<'a> {
         }
     }
 
-    /// An id that names no row of the matrix embeds as zeros.
     fn pass_to_embedding(&mut self, matrix: Sheet, column: usize, term: &Term) {
-        let height = self.sheets.grids[matrix].rows;
-        let ids = self.job.inputs.rows().map(|row| usize::try_from(row[column]).unwrap_or(height));
-        let named = ids.zip(self.weights[term.rows].iter().copied()).filter(|&(id, _)| id < height);
-        let rows = self.weights.add(scatter(height, named));
+        let rows = self.weights.on_ids(
+            term.rows,
+            &self.job.inputs,
+            column,
+            self.sheets.grids[matrix].rows,
+        );
         self.pass_to_sheet(matrix, 0, term.on_rows(rows));
     }
 

@@ -24,8 +24,8 @@ use crate::field::Scalars;
 use crate::stack::{Piece, Stack};
 use crate::vectors::{eq_range, scale_runs};
 
-/// Bounds the prover's memory.
-pub const BATCH_ENTRIES: usize = 1 << 24;
+/// Bounds the prover's memory. The tests' small programs take several batches too.
+pub const BATCH_ENTRIES: usize = if cfg!(test) { 1 << 9 } else { 1 << 24 };
 
 pub struct Product {
     pub node: Id,

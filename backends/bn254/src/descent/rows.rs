@@ -6,7 +6,7 @@ use std::ops::Index;
 
 use ark_bn254::Fr;
 use ark_ff::Field;
-use vhec_compiler::rowwise::{Domain, Layout};
+use vhec_compiler::rowwise::{Domain, Layout, Table};
 use vhec_core::multilinear::variables_for;
 
 use crate::vectors::{eq_range, scale_runs, scatter};
@@ -34,6 +34,7 @@ enum Recipe {
     BeforeSpread(Rows, Domain),
     BeforeSum(Rows),
     OnKeys(Rows, Rows),
+    OnIds { rows: Rows, column: usize, height: usize },
 }
 
 impl Index<Rows> for RowWeights {
@@ -89,6 +90,20 @@ impl RowWeights {
     pub fn before_sum(&mut self, rows: Rows) -> Rows {
         self.once(Recipe::BeforeSum(rows), |weights| {
             weights.layout.pairs().map(|(row, _)| weights[rows][row]).collect()
+        })
+    }
+
+    /// For each id below `height`, the weights of the rows that have it in an input column.
+    pub fn on_ids(
+        &mut self,
+        rows: Rows,
+        inputs: &Table<i64>,
+        column: usize,
+        height: usize,
+    ) -> Rows {
+        self.once(Recipe::OnIds { rows, column, height }, |weights| {
+            let ids = inputs.rows().map(|row| usize::try_from(row[column]).unwrap_or(height));
+            scatter(height, ids.zip(weights[rows].iter().copied()).filter(|&(id, _)| id < height))
         })
     }
 

@@ -11,11 +11,12 @@ use vhec_core::sumcheck::Workspace;
 use vhec_core::transcript::ProverTape;
 use vhec_core::vectorized;
 
+use super::Conduct;
 use super::cells::Cells;
 use super::witness::Witness;
 use crate::constraints::Role;
 use crate::field::{Block, Scalars, SmallFactor};
-use crate::lookups::{Argument, arguments};
+use crate::lookups::{Argument, Tile, arguments};
 use crate::sheets::{Grid, Sheets};
 
 /// Fills the last sheet with how often each row of each table is used.
@@ -51,9 +52,10 @@ pub fn prove(
     witness: &Witness,
     constants: &[i64],
     workspace: &mut Workspace,
+    conduct: &dyn Conduct,
 ) -> Claims<Fr> {
     let (sheets, factors) = (&witness.sheets, [Fr::ONE, mix].map(Scalars::small_factor));
-    let cells = |sheet| &witness.cells[sheets.in_witness(sheet)];
+    let cells = |sheet| &conduct.looked_up(&witness.cells)[sheets.in_witness(sheet)];
     let blocks = |cells: &[i32], factor: &SmallFactor, mut sums: Vec<Block>| {
         sums.resize(cells.len() / LANES, Block::zeroed());
         vectorized!(|simd| for (sum, cells) in sums.iter_mut().zip(cells.as_chunks().0) {
@@ -63,7 +65,8 @@ pub fn prove(
     };
 
     let (length, mask) = (argument.counts().len(), (1 << argument.table.bits) - 1);
-    let indices: Vec<_> = (0..length as i32).map(|row| row & mask).collect();
+    let mut indices: Vec<_> = (0..length as i32).map(|row| row & mask).collect();
+    conduct.on_table(&mut indices);
     let mut table = blocks(&indices, &factors[0], Vec::new());
     if let Some(first) = argument.table.function {
         let entries =
@@ -72,7 +75,7 @@ pub fn prove(
     }
     let counts = blocks(&cells(sheets.counts()).values[argument.counts()], &factors[0], Vec::new());
 
-    let source = |tile: &crate::lookups::Tile| Source {
+    let source = |tile: &Tile| Source {
         grid: sheets.grids[tile.indices],
         corner: sheets.grids[tile.indices].place(tile.number, 0),
         indices: cells(tile.indices).into(),

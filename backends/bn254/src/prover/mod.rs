@@ -13,6 +13,8 @@ use std::sync::Arc;
 use ark_bn254::Fr;
 use cells::{AnySheet, Cells};
 pub use cells::{commit, key_sheets};
+#[cfg(test)]
+pub use lookups::count;
 use rayon::prelude::*;
 use stack::Filled;
 use vhec_compiler::rowwise::{Id, Integer, IntegerProgram, Op, Parameters, Table};
@@ -45,9 +47,14 @@ pub enum Stage {
 pub trait Conduct: Sync {
     fn on_value(&self, _node: Id, _value: &mut Arc<Table<i64>>) {}
     fn on_cells(&self, _sheets: &Sheets, _cells: &mut [Table<i32>]) {}
+    /// The cells to run the lookups on.
+    fn looked_up<'a>(&'a self, committed: &'a [Table<i32>]) -> &'a [Table<i32>] {
+        committed
+    }
+    fn on_table(&self, _indices: &mut [i32]) {}
     fn on_share(&self, _share: &mut Fr) {}
-    /// The verifier will ask that `left · right` be `product`.
-    fn on_end(&self, _stage: Stage, _product: Fr, _left: Fr, _right: &mut Fr) {}
+    /// The verifier will ask that the ends multiply to `product`.
+    fn on_ends(&self, _stage: Stage, _product: Fr, _ends: &mut [Fr; 2]) {}
 }
 
 pub struct Honest;
@@ -142,8 +149,15 @@ pub fn prove_witness(
     let mix = prover.tape.challenge(&Scalars);
     for argument in arguments(sheets) {
         let Prover { tape, workspace, .. } = &mut prover;
-        let claims =
-            lookups::prove(tape, &argument, mix, witness, &parameters.constants, workspace);
+        let claims = lookups::prove(
+            tape,
+            &argument,
+            mix,
+            witness,
+            &parameters.constants,
+            workspace,
+            conduct,
+        );
         argument.defer(tape, claims, mix, &mut descent, &mut blocks);
     }
 
@@ -165,10 +179,10 @@ impl Prover<'_> {
             let mut share = filled.sum;
             self.conduct.on_share(&mut share);
             self.tape.write(&Scalars, &[share]);
-            let (end, [left, mut right]) = filled.prove(&mut self.tape, share);
-            self.conduct.on_end(Stage::Products, end.value, left, &mut right);
-            self.tape.write(&Scalars, &[left, right]);
-            descent.resume(&mut self.tape, batch, share, &end.point, [left, right]);
+            let (end, mut ends) = filled.prove(&mut self.tape, share);
+            self.conduct.on_ends(Stage::Products, end.value, &mut ends);
+            self.tape.write(&Scalars, &ends);
+            descent.resume(&mut self.tape, batch, share, &end.point, ends);
         }
     }
 }

@@ -70,10 +70,10 @@ impl Prover<'_> {
     ) -> Evaluation<Fr> {
         let filled = Filled::new(stack, &sides, &mut self.workspace);
         drop(sides);
-        let (Evaluation { point, value }, [left, mut right]) = filled.prove(&mut self.tape, sum);
-        self.conduct.on_end(stage, value, left, &mut right);
-        self.tape.write(&Scalars, &[right]);
-        Evaluation { point, value: right }
+        let (Evaluation { point, value }, mut ends) = filled.prove(&mut self.tape, sum);
+        self.conduct.on_ends(stage, value, &mut ends);
+        self.tape.write(&Scalars, &ends[1..]);
+        Evaluation { point, value: ends[1] }
     }
 }
 

@@ -61,8 +61,8 @@ impl Witness {
 
         let sheets = Sheets::new(constraints, &job.layout, &limbs, key.block_variables);
         let mut cells = lay_out(&sheets, strips);
-        conduct.on_cells(&sheets, &mut cells);
         lookups::count(&sheets, &mut cells);
+        conduct.on_cells(&sheets, &mut cells);
         Self { limbs, sheets, cells, factors, outputs }
     }
 

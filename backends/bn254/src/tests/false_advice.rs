@@ -1,10 +1,9 @@
 //! Provers who follow the protocol on false advice. Each case breaks exactly one constraint.
 
-use vhec_compiler::rowwise::{Along, Domain, Integer, Op, Quantiser, Table};
+use vhec_compiler::rowwise::{Along, Domain, Integer, Op, Quantiser};
 
 use super::{Altering, Case, OUT_OF_RANGE, UNEQUAL};
-use crate::prover::{Conduct, Honest};
-use crate::sheets::Sheets;
+use crate::prover::Honest;
 
 const NIBBLE: Quantiser = Quantiser { shift: 4, low: -8, bits: 4 };
 
@@ -129,26 +128,4 @@ fn a_tie_is_not_broken_upward() {
     rejects(&case, &[(maximum, 0, -1)], OUT_OF_RANGE);
     rejects(&case, &[(selector, 1, -1)], UNEQUAL);
     rejects(&case, &[(selector, 1, 1), (selector, 2, -1)], UNEQUAL);
-}
-
-struct OnCells<F>(F);
-
-impl<F: Fn(&mut Table<i32>) + Sync> Conduct for OnCells<F> {
-    fn on_cells(&self, _: &Sheets, cells: &mut [Table<i32>]) {
-        self.0(&mut cells[1]);
-    }
-}
-
-#[test]
-fn a_remainder_has_no_fraction_and_padding_no_junk() {
-    let case = unary([37], Op::Primitive(Integer::Rescale(NIBBLE)), 1);
-    let fraction = |remainders: &mut Table<i32>| {
-        assert_eq!(remainders.values, [5 << 12]);
-        remainders.values[0] += 1;
-    };
-    assert_eq!(case.verdict(&OnCells(fraction)), Err(UNEQUAL));
-    let junk = |remainders: &mut Table<i32>| {
-        *remainders = Table { width: 2, values: vec![remainders.values[0], 1 << 16] };
-    };
-    assert_eq!(case.verdict(&OnCells(junk)), Err(OUT_OF_RANGE));
 }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use ark_bn254::Fr;
 use ark_ff::Field;
-use vhec_compiler::rowwise::{Domain, Id, Integer, Op, Quantiser, Sequence, Table};
+use vhec_compiler::rowwise::{Domain, Integer, Op, Quantiser, Sequence};
+use vhec_core::transcript::{Challenger, ProverTape};
 
 use super::{Altering, BINDING, Case, UNEQUAL};
 use crate::prover::{Conduct, Honest, Stage};
-use crate::{Binding, Job, verify};
+use crate::{Binding, Job, Key, Scalars, verify};
 
 const NOT_COMMITTED: &str = "an opening does not match its commitment";
 
@@ -48,11 +49,27 @@ impl Conduct for Covering {
         *share += Fr::ONE;
     }
 
-    fn on_end(&self, stage: Stage, product: Fr, left: Fr, right: &mut Fr) {
+    fn on_ends(&self, stage: Stage, product: Fr, [left, right]: &mut [Fr; 2]) {
         if self.0.is_none_or(|last| stage < last) {
-            *right = product / left;
+            *right = product / *left;
         }
     }
+}
+
+/// Keeps both the product of the ends and their sum.
+struct Swapping;
+
+impl Conduct for Swapping {
+    fn on_ends(&self, stage: Stage, _: Fr, ends: &mut [Fr; 2]) {
+        if stage == Stage::Products {
+            ends.reverse();
+        }
+    }
+}
+
+#[test]
+fn lies_about_both_ends_do_not_cancel() {
+    assert_eq!(attention().verdict(&Swapping), Err(UNEQUAL));
 }
 
 #[test]
@@ -83,30 +100,25 @@ fn another_model_is_rejected() {
     }
 }
 
-struct OtherInputs;
-
-impl Conduct for OtherInputs {
-    fn on_value(&self, id: Id, value: &mut Arc<Table<i64>>) {
-        Altering(vec![(0, 5, 1)]).on_value(id, value);
-    }
-}
-
 #[test]
 fn an_answer_to_other_inputs_is_rejected() {
-    assert_eq!(attention().verdict(&OtherInputs), Err(UNEQUAL));
+    assert_eq!(attention().verdict(&Altering(vec![(0, 5, 1)])), Err(UNEQUAL));
+}
+
+fn first_challenge(key: &Key, job: &Job) -> Fr {
+    job.tape(key, &BINDING, ProverTape::new).challenge(&Scalars)
 }
 
 #[test]
 fn a_proof_holds_for_its_own_statement_only() {
     let case = attention();
     let proof = case.proof();
-    let changes: [fn(&mut Job); 8] = [
+    let changes: [fn(&mut Job); 7] = [
         |job| job.inputs.values[5] += 1,
         |job| job.outputs.values[8] += 1,
         |job| job.layout.sequences = vec![Sequence { rows: 1, answers: 1 }; 3],
         |job| job.layout.sequences[0].answers = 4,
         |job| job.layout.sequences[0].rows = usize::MAX,
-        |job| job.inputs.width = 0,
         |job| job.outputs.values.truncate(6),
         |job| (job.layout.sequences[0].answers, job.outputs.values) = (0, Vec::new()),
     ];
@@ -114,7 +126,10 @@ fn a_proof_holds_for_its_own_statement_only() {
         let mut job = case.job.clone();
         change(&mut job);
         assert!(verify(&case.key, &BINDING, &job, &proof).is_err());
+        assert_ne!(first_challenge(&case.key, &job), first_challenge(&case.key, &case.job));
     }
+    let other = Case::of(&[[0]], |_, x| x).key;
+    assert_ne!(first_challenge(&other, &case.job), first_challenge(&case.key, &case.job));
     for binding in [
         Binding { key: [0; 32], ..BINDING },
         Binding { request: [0; 32], ..BINDING },

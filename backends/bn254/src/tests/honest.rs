@@ -3,7 +3,7 @@ use rand::{RngExt, SeedableRng};
 use vhec_compiler::rowwise::testing;
 use vhec_compiler::rowwise::{Domain, Op};
 
-use super::{BINDING, Case, REFERENCE};
+use super::{Altering, BINDING, Case, REFERENCE, UNEQUAL};
 use crate::{Key, Reference, prove, verify};
 
 pub fn random(seed: u64) -> Case {
@@ -68,5 +68,21 @@ fn a_damaged_key_is_refused_or_rejects() {
         let verdict =
             Key::from_bytes(&damaged).map(|key| verify(&key, &BINDING, &case.job, &proof));
         assert!(!matches!(verdict, Ok(Ok(()))), "byte {at}");
+    }
+}
+
+#[test]
+fn a_long_chain_of_products_proves() {
+    let case = Case::of(&[[1, 0], [0, 1]], |program, bits| {
+        (0..40).fold(bits, |x, _| {
+            let product = program.push(Op::Mul, &[x, bits], Domain::Rows, 2);
+            let sum = Op::Linear { factors: vec![1, 1], offset: 0 };
+            program.push(sum, &[x, product], Domain::Rows, 2)
+        })
+    });
+    assert_eq!(case.job.outputs.values, [1 << 40, 0, 0, 1 << 40]);
+    assert_eq!(verify(&case.key, &BINDING, &case.job, &case.proof()), Ok(()));
+    for (id, _) in case.key.constraints.advice().step_by(9) {
+        assert_eq!(case.verdict(&Altering(vec![(id, 0, 1)])), Err(UNEQUAL));
     }
 }

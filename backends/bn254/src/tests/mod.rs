@@ -1,4 +1,5 @@
 mod false_advice;
+mod false_cells;
 mod false_messages;
 mod honest;
 
