@@ -56,6 +56,8 @@ fn main() -> Result<(), ReferenceError> {
     time("scalar, of a block", CELLS, || reference.commit_scalars(&scalars));
     time("scalar, of a key", KEY_POINTS, || msm(&points, &scalars));
     time("decoded point", KEY_POINTS, || decode_points(&bytes));
+    let stored = reference.to_bytes();
+    time("point of a stored reference string", CELLS, || Reference::from_bytes(&stored));
     println!("arkworks, one thread:");
     let mut products = scalars.clone();
     time("product", CELLS, || products.iter_mut().zip(&scalars).for_each(|(a, b)| *a *= b));

@@ -1,15 +1,15 @@
 //! A reference string as the cache holds it: a tag, the opening key, the powers, and their digest.
 //!
-//! The digest finds damage. That the points are powers of one number was checked before they were
-//! cached, and no verifier depends on it.
+//! Anyone can write such a file, and a key made with doctored powers would commit to other weights.
+//! So reading checks the powers as it does a ceremony's.
 
 use rayon::prelude::*;
 use vhec_core::Malformed;
 use vhec_core::hash::Digest;
 
 use super::coordinates::{read_g1, write_g1};
+use super::opening_key::mixer;
 use super::{OpeningKey, Reference, length};
-use crate::msm::Bases;
 
 const TAG: &[u8] = b"vhec bn254 reference 1\n";
 
@@ -35,6 +35,6 @@ impl Reference {
         let (powers, []) = powers.as_chunks() else { return None };
         length(powers.len().checked_ilog2()? as usize).ok().filter(|&full| full == powers.len())?;
         let powers: Vec<_> = powers.par_iter().map(read_g1).collect::<Option<_>>()?;
-        Some(Self { powers: Bases::new(&powers), opening_key: OpeningKey::read(opening_key).ok()? })
+        Self::checked(&powers, OpeningKey::read(opening_key).ok()?, mixer(digest)).ok()
     }
 }

@@ -11,9 +11,9 @@ mod tests;
 
 use std::ops::RangeInclusive;
 
-use ark_bn254::{Fr, G1Projective, G2Projective};
+use ark_bn254::{Fr, G1Affine, G1Projective, G2Projective};
 use ark_ec::scalar_mul::BatchMulPreprocessing;
-use ark_ec::{CurveGroup, PrimeGroup};
+use ark_ec::{AffineRepr, CurveGroup, PrimeGroup};
 use ark_ff::PrimeField;
 use rayon::prelude::*;
 use vhec_core::field::Field;
@@ -86,6 +86,26 @@ impl Reference {
         let in_g2 =
             [1, 2, 3].map(|power| (G2Projective::generator() * secrets[power]).into_affine());
         Self { powers: Bases::new(&points), opening_key: OpeningKey { in_g1: points[1], in_g2 } }
+    }
+
+    /// Refuses points that are not the powers of the key's `τ`. `mix` comes from a hash that fixes both.
+    fn checked(
+        points: &[G1Affine],
+        opening_key: OpeningKey,
+        mix: Fr,
+    ) -> Result<Self, &'static str> {
+        if points[0] != G1Affine::generator() {
+            return Err("its powers in G1 do not start at the generator");
+        }
+        // Tests `Σ mix^(i+1) · (points[i+1] − τ · points[i]) = 0`. Both halves follow from one sum.
+        let weights: Vec<_> = powers(mix).take(points.len()).collect();
+        let (powers, last) = (Bases::new(points), points.len() - 1);
+        let sum = powers.times_scalars(&weights);
+        let all_but_last = sum - points[last] * weights[last];
+        let holds = opening_key.vanishes([sum - points[0], -(all_but_last * mix)]);
+        holds
+            .then_some(Self { powers, opening_key })
+            .ok_or("its points are not powers of one number")
     }
 
     pub fn variables(&self) -> usize {

@@ -5,7 +5,7 @@
 
 use std::io::{ErrorKind, Read, Seek, SeekFrom};
 
-use ark_bn254::{Fq, G1Affine, G2Affine};
+use ark_bn254::{Fq, G2Affine};
 use ark_ec::AffineRepr;
 use ark_ff::PrimeField;
 use rayon::prelude::*;
@@ -15,7 +15,6 @@ use super::coordinates::{G1_BYTES, G2_BYTES, read_g1, write_g1, write_g2};
 use super::opening_key::mixer;
 use super::{OpeningKey, Reference, length};
 use crate::field::{self, ELEMENT_BYTES};
-use crate::msm::Bases;
 
 const HEADER: u32 = 1;
 const G1_POWERS: u32 = 2;
@@ -42,21 +41,9 @@ impl Reference {
         let Some(in_g2) = in_g2.strip_prefix(&write_g2(G2Affine::generator())) else {
             return Err(Ceremony("its powers in G2 do not start at the generator"));
         };
-        if points[0] != G1Affine::generator() {
-            return Err(Ceremony("its powers in G1 do not start at the generator"));
-        }
         let opening_key =
             OpeningKey::read(&[&write_g1(points[1]), in_g2].concat()).map_err(Ceremony)?;
-
-        // Tests `Σ mix^(i+1) · (points[i+1] − τ · points[i]) = 0`. Both halves follow from one sum.
-        let (mix, powers) = (mixer(&in_g1), Bases::new(&points));
-        let weights: Vec<_> = field::powers(mix).take(length).collect();
-        let sum = powers.times_scalars(&weights);
-        let all_but_last = sum - points[length - 1] * weights[length - 1];
-        if !opening_key.vanishes([sum - points[0], -(all_but_last * mix)]) {
-            return Err(Ceremony("its points are not powers of one number"));
-        }
-        Ok(Self { powers, opening_key })
+        Self::checked(&points, opening_key, mixer(&in_g1)).map_err(Ceremony)
     }
 }
 

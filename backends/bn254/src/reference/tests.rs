@@ -1,7 +1,6 @@
 use std::io::Cursor;
 
-use ark_bn254::{Fq, Fq2, G1Affine, G2Affine};
-use ark_ec::AffineRepr;
+use ark_bn254::{Fq, Fq2, G2Affine};
 use ark_ff::{Field as _, PrimeField};
 
 use super::coordinates::{G1_BYTES, G2_BYTES, write_g1, write_g2};
@@ -158,6 +157,21 @@ fn local_strings_differ_and_survive_the_cache() {
         assert!(Reference::from_bytes(&damaged).is_err());
         assert!(Reference::from_bytes(&first[..at]).is_err());
     }
+}
+
+#[test]
+fn a_stored_string_with_doctored_powers_is_refused_despite_its_digest() {
+    let honest = Reference::insecure(POWER);
+    let is_accepted = |change: fn(&mut [G1Affine])| {
+        let mut points: Vec<_> = honest.powers.points().collect();
+        change(&mut points);
+        let doctored = Reference { powers: Bases::new(&points), opening_key: honest.opening_key() };
+        Reference::from_bytes(&doctored.to_bytes()).is_ok()
+    };
+    assert!(is_accepted(|_| ()));
+    assert!(!is_accepted(|points| points.swap(5, 6)));
+    assert!(!is_accepted(|points| points[(1 << POWER) - 1] = points[0]));
+    assert!(!is_accepted(|points| points.iter_mut().for_each(|point| *point = -*point)));
 }
 
 #[test]
