@@ -6,6 +6,10 @@ pub const EXACT_BITS: u32 = 51;
 const ROUNDER: f64 = (3u64 << EXACT_BITS) as f64;
 
 pub trait Arithmetic: Copy + Default + PartialOrd + Send + Sync + 'static {
+    /// How a limb of a key or a value is kept.
+    type Kept: Copy + Default + Into<f64> + Send + Sync;
+
+    fn keep(limb: f64) -> Self::Kept;
     fn plus(self, other: Self) -> Self;
     fn minus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
@@ -61,6 +65,13 @@ pub fn small_to_integer(value: f64) -> i64 {
 }
 
 impl Arithmetic for f64 {
+    type Kept = f64;
+
+    #[inline(always)]
+    fn keep(limb: f64) -> f64 {
+        limb
+    }
+
     #[inline(always)]
     fn plus(self, other: Self) -> Self {
         self + other
@@ -100,6 +111,13 @@ impl Arithmetic for f64 {
 }
 
 impl Arithmetic for i64 {
+    type Kept = f32;
+
+    #[inline(always)]
+    fn keep(limb: f64) -> f32 {
+        limb as f32
+    }
+
     #[inline(always)]
     fn plus(self, other: Self) -> Self {
         self.wrapping_add(other)

@@ -4,34 +4,37 @@
 use std::ops::Range;
 
 use super::arithmetic::Limb;
-use super::matrix::TASK_PRODUCTS;
 use super::panels::{LANES, Lanes, TILE_ROWS, accumulate};
 use super::threads::{each, split, strips};
 use super::{Arithmetic, Frame};
 use crate::rowwise::{Domain, Table};
 use crate::vectorized;
 
-/// Leaves 27 bits of an exact sum for the other operand and the number of terms.
+/// Fits an `f32`, and leaves 27 bits of an exact sum for the other operand and the number of terms.
 const PLANE_BITS: u32 = 24;
+/// Multiplications that are worth a task.
+const TASK_PRODUCTS: usize = 1 << 17;
 /// The rows of a task.
 const BLOCK_ROWS: usize = 2 * TILE_ROWS;
 
+type Panel<N> = Vec<Lanes<<N as Arithmetic>::Kept>>;
+
 /// The keys, or the values, of one sequence.
 #[derive(Clone, Default)]
-pub struct Cache {
+pub struct Cache<N: Arithmetic> {
     rows: usize,
     bits: u32,
     /// The panels of each limb. Reals have one limb, and integers seldom more.
-    planes: Vec<Vec<Vec<Lanes>>>,
+    planes: Vec<Vec<Panel<N>>>,
 }
 
-impl Cache {
+impl<N: Arithmetic> Cache<N> {
     /// Counts in the new rows, and gives the planes that they must be written to.
-    fn extend<N: Arithmetic>(
+    fn extend(
         &mut self,
         entries: &[N],
         width: usize,
-    ) -> impl Iterator<Item = (Limb, &mut Vec<Vec<Lanes>>)> {
+    ) -> impl Iterator<Item = (Limb, &mut Vec<Panel<N>>)> {
         self.rows += entries.len() / width;
         self.bits = self.bits.max(N::bits(entries));
         let limbs = Limb::covering(self.bits, PLANE_BITS);
@@ -40,20 +43,20 @@ impl Cache {
     }
 
     /// A panel holds eight keys, one a lane.
-    fn push_keys<N: Arithmetic>(&mut self, entries: &[N], width: usize) {
+    fn push_keys(&mut self, entries: &[N], width: usize) {
         let (earlier, rows) = (self.rows, self.rows + entries.len() / width);
         for (limb, panels) in self.extend(entries, width) {
             panels.resize_with(rows.div_ceil(LANES), || vec![Lanes::default(); width]);
             for (key, row) in (earlier..).zip(entries.chunks(width)) {
                 for (lanes, entry) in panels[key / LANES].iter_mut().zip(row) {
-                    lanes.0[key % LANES] = entry.limb(limb);
+                    lanes.0[key % LANES] = N::keep(entry.limb(limb));
                 }
             }
         }
     }
 
     /// A panel holds up to eight columns of one head, for every key.
-    fn push_values<N: Arithmetic>(&mut self, entries: &[N], width: usize, heads: usize) {
+    fn push_values(&mut self, entries: &[N], width: usize, heads: usize) {
         let (earlier, size) = (self.rows, width / heads);
         for (limb, panels) in self.extend(entries, width) {
             panels.resize(heads * size.div_ceil(LANES), Vec::new());
@@ -62,7 +65,11 @@ impl Cache {
                 let groups = row.chunks(size).flat_map(|head| head.chunks(LANES));
                 for (panel, group) in panels.iter_mut().zip(groups) {
                     let mut lanes = Lanes::default();
-                    lanes.0.iter_mut().zip(group).for_each(|(lane, x)| *lane = x.limb(limb));
+                    lanes
+                        .0
+                        .iter_mut()
+                        .zip(group)
+                        .for_each(|(lane, x)| *lane = N::keep(x.limb(limb)));
                     panel.push(lanes);
                 }
             }
@@ -70,7 +77,7 @@ impl Cache {
     }
 
     /// The pairs of a limb of `other` and a plane, with their product's shift.
-    fn parts<N: Arithmetic>(&self, other: &[N], terms: usize) -> Vec<(Limb, &[Vec<Lanes>], u32)> {
+    fn parts(&self, other: &[N], terms: usize) -> Vec<(Limb, &[Panel<N>], u32)> {
         let mut parts = Vec::new();
         for limb in Limb::exact(other, self.bits.min(PLANE_BITS), terms) {
             for (shift, panels) in (limb.shift..).step_by(PLANE_BITS as usize).zip(&self.planes) {
@@ -85,9 +92,9 @@ impl Cache {
 /// `entries` gives.
 fn by_sequence<N: Arithmetic>(
     frame: &Frame,
-    caches: Option<&mut [Cache]>,
+    caches: Option<&mut [Cache<N>]>,
     entries: impl Fn(Range<usize>) -> usize,
-    work: impl Fn(Range<usize>, &mut Cache, &mut [N]) + Sync,
+    work: impl Fn(Range<usize>, &mut Cache<N>, &mut [N]) + Sync,
 ) -> Vec<N> {
     let mut values = vec![N::default(); entries(0..frame.height(Domain::Rows))];
     let mut caches: Vec<_> = caches.into_iter().flatten().map(Some).collect();
@@ -110,7 +117,7 @@ pub fn scores<N: Arithmetic>(
     keys: &Table<N>,
     heads: usize,
     frame: &Frame,
-    caches: Option<&mut [Cache]>,
+    caches: Option<&mut [Cache<N>]>,
 ) -> Table<N> {
     let width = queries.width;
     let entries = |rows| frame.entries(rows, heads).len();
@@ -138,7 +145,7 @@ pub fn scores<N: Arithmetic>(
 /// Each row of `out` is as long as its keys need, and the last is the longest.
 fn score_block<N: Arithmetic>(
     queries: &[f64],
-    panels: &[Vec<Lanes>],
+    panels: &[Panel<N>],
     heads: usize,
     shift: u32,
     out: &mut [&mut [N]],
@@ -166,7 +173,7 @@ pub fn mix<N: Arithmetic>(
     weights: &Table<N>,
     values: &Table<N>,
     frame: &Frame,
-    caches: Option<&mut [Cache]>,
+    caches: Option<&mut [Cache<N>]>,
 ) -> Table<N> {
     let (width, heads) = (values.width, weights.width);
     let size = width / heads;
@@ -207,7 +214,7 @@ struct Block<'a, N> {
 impl<N: Arithmetic> Block<'_, N> {
     fn mix(
         &self,
-        (limb, panels, shift): (Limb, &[Vec<Lanes>], u32),
+        (limb, panels, shift): (Limb, &[Panel<N>], u32),
         first_head: usize,
         out: &mut [&mut [N]],
     ) {

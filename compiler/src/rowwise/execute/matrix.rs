@@ -6,8 +6,6 @@ use super::threads::{TASK_ENTRIES, each, strips};
 use crate::rowwise::{IntegerMatrix, RealMatrix};
 use crate::vectorized;
 
-/// Multiplications that are worth a task.
-pub const TASK_PRODUCTS: usize = 1 << 17;
 /// A task's weights stay in the second cache while its runs pass by.
 const STRIP_BYTES: usize = 3 << 17;
 /// The most runs of a task.

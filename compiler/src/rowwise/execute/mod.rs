@@ -49,14 +49,14 @@ struct Machine<'a, N: Number, P> {
     last_users: Vec<Id>,
     values: Vec<Option<Arc<Table<N>>>>,
     /// For each node that looks back, a cache for each sequence. A single run keeps none.
-    caches: Option<Vec<Vec<Cache>>>,
+    caches: Option<Vec<Vec<Cache<N>>>>,
 }
 
 impl<'a, N: Number, P: Primitive<N>> Machine<'a, N, P> {
     fn new(
         program: &'a Program<N, P>,
         parameters: &'a Parameters<N>,
-        caches: Option<Vec<Vec<Cache>>>,
+        caches: Option<Vec<Vec<Cache<N>>>>,
     ) -> Self {
         let mut last_users: Vec<Id> = (0..program.nodes.len()).collect();
         for (id, node) in program.nodes.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! The kernel of matrix products and attention: `sums[r][lane] += Σ_k rows[r][k] · panel[k][lane]`.
+//! The kernel of attention: `sums[r][lane] += Σ_k rows[r][k] · panel[k][lane]`.
 //!
 //! Each sum is one chain of fused multiply-adds in the order of `k`, however the work is tiled.
 
@@ -11,13 +11,20 @@ use crate::{outlined, vectorized};
 pub const LANES: usize = 8;
 /// The rows whose sums fill the registers of AVX2 and NEON.
 pub const TILE_ROWS: usize = 6;
+/// The steps that memory takes to answer.
+const AHEAD: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(align(64))]
-pub struct Lanes(pub [f64; LANES]);
+#[repr(align(32))]
+pub struct Lanes<T = f64>(pub [T; LANES]);
 
 /// Row `r` starts at `rows[r * stride]`, and has an entry for each of the panel's.
-pub fn accumulate(rows: &[f64], stride: usize, panel: &[Lanes], sums: &mut [Lanes]) {
+pub fn accumulate(
+    rows: &[f64],
+    stride: usize,
+    panel: &[Lanes<impl Copy + Into<f64>>],
+    sums: &mut [Lanes],
+) {
     vectorized!(|simd| {
         let mut done = 0;
         while done < sums.len() {
@@ -37,7 +44,7 @@ fn tile<S: Simd, const ROWS: usize>(
     simd: S,
     entries: &[f64],
     stride: usize,
-    panel: &[Lanes],
+    panel: &[Lanes<impl Copy + Into<f64>>],
     sums: &mut [Lanes],
 ) -> usize {
     let mut rows = [&entries[..panel.len()]; ROWS];
@@ -47,7 +54,12 @@ fn tile<S: Simd, const ROWS: usize>(
         totals[row] = f64x8::load_array(simd, sums[row].0);
     }
     for (step, lanes) in panel.iter().enumerate() {
-        let lanes = f64x8::load_array(simd, lanes.0);
+        simd.prefetch(panel, step.wrapping_add(AHEAD));
+        let mut wide = [0.0; LANES];
+        for (wide, lane) in wide.iter_mut().zip(lanes.0) {
+            *wide = lane.into();
+        }
+        let lanes = f64x8::load_array(simd, wide);
         for row in 0..ROWS {
             let entry = f64x8::splat(simd, rows[row][step]);
             totals[row] = outlined!(simd, entry.mul_add_precise(lanes, totals[row]));
