@@ -80,6 +80,7 @@ class Inference(unittest.TestCase):
         proved = vhec("prove", GPT2, *asked, "--out", self.folder)
         self.assertLessEqual(proved["key_bytes"], 256 << 10)
         verified, exact = self.verify(), vhec("run", GPT2, *asked)
+        self.assertEqual(verified["text"], proved["text"])
         self.assertEqual(verified["outputs"], proved["outputs"])
         for index, reference in enumerate(references):
             with self.subTest(reference["prompt"]):
@@ -123,6 +124,12 @@ class Inference(unittest.TestCase):
         self.assertEqual(proved["reference"], "hermez")
         with unittest.mock.patch.dict(os.environ, VHE_CACHE=str(self.folder / "stranger")):
             self.assertAlmostEqual(self.verify()["outputs"][0][0], 56, delta=0.001)
+        damaged = bytearray(HERMEZ.read_bytes())
+        damaged[1000] ^= 1
+        ptau = self.folder / "damaged.ptau"
+        ptau.write_bytes(damaged)
+        refused = vhec("setup", source, "--ptau", ptau, "--out", self.folder, status=2)
+        self.assertIn("the ceremony file is not usable", refused["error"])
         refused = vhec("setup", GPT2, "--ptau", HERMEZ, "--out", self.folder, status=2)
         self.assertRegex(refused["error"], r"has power 8, and this circuit needs power \d+")
 

@@ -24,11 +24,14 @@ pub fn deliver(
     files: &mut Outputs,
     report: &mut Report,
 ) -> Result<()> {
-    let records = match answers {
+    let generations = match answers {
         Answers::Rows(rows) => return Results::exact(signature, rows).deliver(file, files, report),
-        Answers::Generations(all) => all.into_iter().map(|one| Record::new(one, tokenizer)),
+        Answers::Generations(generations) => generations,
     };
-    let records = records.collect::<Result<Vec<_>>>()?;
+    let texts = tokenizer.map(|tokenizer| tokenizer.texts(&generations)).transpose()?;
+    let mut texts = texts.into_iter().flatten();
+    let records: Vec<_> =
+        generations.into_iter().map(|one| Record::new(one, texts.next())).collect();
     let shown =
         ROWS.over(records.len()).map(|at| at.map_or("…".to_owned(), |at| records[at].to_text()));
     report.line(shown.collect::<Vec<_>>().join("\n\n"));
@@ -53,15 +56,10 @@ pub fn deliver(
 }
 
 impl Record {
-    fn new(generation: Generation, tokenizer: Option<&Tokenizer>) -> Result<Self> {
-        let Generation { prompt, ids, stopped } = generation;
-        Ok(Self {
-            prompt: tokenizer.map(|tokenizer| tokenizer.decode(&prompt)).transpose()?,
-            text: tokenizer.map(|tokenizer| tokenizer.decode_after(&prompt, &ids)).transpose()?,
-            finish: if stopped { "stop" } else { "limit" },
-            prompt_ids: prompt,
-            ids,
-        })
+    fn new(generation: Generation, texts: Option<[String; 2]>) -> Self {
+        let Generation { prompt: prompt_ids, ids, stopped } = generation;
+        let [prompt, text] = texts.map_or([None, None], |texts| texts.map(Some));
+        Self { prompt, prompt_ids, text, ids, finish: if stopped { "stop" } else { "limit" } }
     }
 
     fn to_text(&self) -> String {

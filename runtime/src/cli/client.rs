@@ -77,23 +77,20 @@ pub fn verify(args: &args::Verify, report: &mut Report) -> Result<()> {
     let file = ResultsFile::reserve("--out", args.out.as_deref(), &mut files)?;
     let cache = Cache::default();
     let trust = args.trust.map_or(Trust::Own(&cache), Trust::Digest);
-    // A key that is not trusted must not start a download.
-    key.check_trust(trust)?;
-    let (accepted, tokenizer) = rayon::join(
-        || key.verify(&request, &response, trust),
-        || find_tokenizer(&key, &args.files.key, args.tokenizer.as_deref(), &progress),
-    );
-    let accepted = accepted?;
+    let accepted = key.verify(&request, &response, trust)?;
     report.spent("verify", start.elapsed());
 
     // The proof is about ids, so it holds with no tokenizer.
-    let tokenizer = match tokenizer {
-        Err(error) if args.tokenizer.is_none() => {
-            report.notes.push(format!("{error}; showing ids. For text, add `--tokenizer FILE`"));
-            None
-        }
-        found => found?,
-    };
+    let tokenizer =
+        match find_tokenizer(&key, &args.files.key, args.tokenizer.as_deref(), &progress) {
+            Err(error) if args.tokenizer.is_none() => {
+                report
+                    .notes
+                    .push(format!("{error}; showing ids. For text, add `--tokenizer FILE`"));
+                None
+            }
+            found => found?,
+        };
     let count = accepted.answers.count();
     answers::deliver(
         key.signature(),
@@ -122,7 +119,7 @@ pub fn decrypt(args: &args::Decrypt, report: &mut Report) -> Result<()> {
     files.commit()
 }
 
-/// The key's tokenizer, parsed, if it has one.
+/// The key's tokenizer, if it has one.
 fn find_tokenizer(
     key: &InferenceKey,
     key_path: &Path,
@@ -134,8 +131,7 @@ fn find_tokenizer(
     };
     let search =
         TokenizerSearch { path, nearby: key_path.parent(), download: Some(&progress.bar()) };
-    let tokenizer = name.find(search, &Cache::default())?.ok_or_else(|| name.missing())?;
-    tokenizer.load().map(|()| Some(tokenizer))
+    name.find(search, &Cache::default())?.ok_or_else(|| name.missing()).map(Some)
 }
 
 fn read_answered(files: &args::Answered) -> Result<(Request, Response)> {

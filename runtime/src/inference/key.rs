@@ -122,8 +122,7 @@ impl InferenceKey {
         Ok(Request::seal(self, body))
     }
 
-    /// Every failure is an [`Error::Rejected`].
-    pub fn check_trust(&self, trust: Trust) -> Result<()> {
+    fn check_trust(&self, trust: Trust) -> Result<()> {
         let digest = blake3::Hash::from(self.digest());
         match trust {
             Trust::Digest(trusted) => self.check_digest(trusted),

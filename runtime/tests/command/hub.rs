@@ -70,8 +70,9 @@ fn answer(mut stream: TcpStream, state: &mut State) -> Option<TcpStream> {
         lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n").to_lowercase();
     state.heard.push(head.clone());
     let path = head.split(' ').nth(1)?;
-    let is_asked =
-        |name: &str| ["main", COMMIT].iter().any(|at| path == format!("/owner/tiny/resolve/{at}/{name}"));
+    let is_asked = |name: &str| {
+        ["main", COMMIT].iter().any(|at| path == format!("/owner/tiny/resolve/{at}/{name}"))
+    };
     let file = tiny::files(1).into_iter().find(|(name, _)| is_asked(name));
     let Some((name, mut body)) = file.filter(|_| state.fault != Fault::Gated) else {
         let status = if state.fault == Fault::Gated { 401 } else { 404 };

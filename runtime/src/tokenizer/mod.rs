@@ -1,5 +1,7 @@
 //! Text to token ids and back, by the one `tokenizer.json` that a key names.
 
+mod excerpt;
+
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -9,7 +11,7 @@ use tokenizers::{DecodeOptions, EncodeOptions};
 use crate::cache::Shelf;
 use crate::container::{Digest, checksum};
 use crate::hub::Repository;
-use crate::{Cache, Error, Progress, Result, files};
+use crate::{Cache, Error, Generation, Progress, Result, files};
 
 const FILE: &str = Tokenizer::FILE;
 
@@ -61,14 +63,12 @@ impl Tokenizer {
         &self.bytes
     }
 
-    /// Parses the file now, so that a caller can do so beside other work.
-    pub fn load(&self) -> Result<()> {
-        self.parsed().map(drop)
+    fn json(&self) -> &[u8] {
+        self.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.bytes)
     }
 
     fn parsed(&self) -> Result<&tokenizers::Tokenizer> {
-        let json = self.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.bytes);
-        let parse = || tokenizers::from_bytes(json).map_err(|cause| cause.to_string());
+        let parse = || tokenizers::from_bytes(self.json()).map_err(|cause| cause.to_string());
         let parsed = self.parsed.get_or_init(parse).as_ref();
         parsed.map_err(|cause| Error::refused(format!("cannot load {FILE}: {cause}")))
     }
@@ -88,8 +88,21 @@ impl Tokenizer {
         text.map_err(|cause| Error::refused(format!("cannot turn tokens into text: {cause}")))
     }
 
+    /// Each generation's prompt, and the text that follows it.
+    pub fn texts(&self, generations: &[Generation]) -> Result<Vec<[String; 2]>> {
+        let ids = generations.iter().flat_map(|one| one.prompt.iter().chain(&one.ids)).copied();
+        let cut = || excerpt::excerpt(self.json(), &ids.collect());
+        let excerpt = self.parsed.get().is_none().then(cut).flatten();
+        let excerpt = excerpt.map(|json| Self::new(json, None));
+        let reader = excerpt.as_ref().filter(|excerpt| excerpt.parsed().is_ok()).unwrap_or(self);
+        let texts = |Generation { prompt, ids, .. }: &Generation| {
+            Ok([reader.decode(prompt)?, reader.decode_after(prompt, ids)?])
+        };
+        generations.iter().map(texts).collect()
+    }
+
     /// The text that `generated` adds to `prompt`. Some tokenizers drop a text's first space.
-    pub fn decode_after(&self, prompt: &[u32], generated: &[u32]) -> Result<String> {
+    fn decode_after(&self, prompt: &[u32], generated: &[u32]) -> Result<String> {
         let whole = self.decode(&[prompt, generated].concat())?;
         match whole.strip_prefix(&self.decode(prompt)?) {
             Some(added) => Ok(added.to_owned()),
