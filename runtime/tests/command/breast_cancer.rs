@@ -101,6 +101,6 @@ fn edited_weights_make_a_different_circuit() {
 fn the_circuit_in_the_readme_is_the_example() {
     let (folder, expected) = example_folder("128-64");
     let readme = fs::read_to_string(example("../../README.md")).unwrap();
-    folder.write("c.vhe", readme.split("```").nth(1).unwrap());
+    folder.write("c.vhe", readme.split("```").find(|block| block.contains("secret x")).unwrap());
     assert_close(&outputs(&folder.json("run c.vhe --input rows.csv")), &expected, 1e-6, "README");
 }
