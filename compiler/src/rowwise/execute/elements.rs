@@ -74,9 +74,9 @@ fn zip<N: Arithmetic>(
     let entries = tabulate([left.values.len(), 1], cost, |first, out| {
         vectorized!(|simd| {
             // A copy stays in registers, since no store can change it.
-            let rule = rule;
+            let local = rule;
             for (out, &x, &y) in izip!(out, &left.values[first..], &right.values[first..]) {
-                *out = rule(x, y);
+                *out = local(x, y);
             }
         })
     });
