@@ -9,6 +9,8 @@ use crate::rowwise::{
 use crate::{Diagnostic, Span};
 
 pub type Built<T> = Result<T, Diagnostic>;
+/// A factor and a node: a term of [`Builder::sum`].
+pub type Multiple = (i64, Id);
 
 pub const NARROW: &str =
     "narrow the inputs' ranges, or promise a range with `assume … in low..high`";
@@ -79,20 +81,22 @@ impl Builder<'_> {
         self.push(Op::Spread, &[constant], domain, entries.len())
     }
 
-    /// `node` times a factor for each column, as a term of [`Self::sum`].
-    pub fn times(&mut self, node: Id, factors: &[i64]) -> Built<(i64, Id)> {
+    /// `node` times a factor for each column.
+    pub fn times(&mut self, node: Id, factors: &[i64]) -> Built<Multiple> {
+        // A column that is always zero may have any factor, however large.
         let columns = factors.iter().zip(self.bounds.columns(node));
-        let mut in_use = columns.filter(|(_, bounds)| bounds.magnitude() > 0).map(|it| *it.0);
-        let first = in_use.next().unwrap_or(0);
-        if in_use.all(|factor| factor == first) {
-            return Ok((first, node));
+        let factors = columns.map(|(&factor, bounds)| (bounds.magnitude() > 0).then_some(factor));
+        let factors = factors.collect_vec();
+        if factors.iter().flatten().all_equal() {
+            return Ok((factors.into_iter().flatten().next().unwrap_or(0), node));
         }
-        let factors = self.constant(factors, self.program.nodes[node].domain)?;
+        let factors = factors.into_iter().map(Option::unwrap_or_default).collect_vec();
+        let factors = self.constant(&factors, self.program.nodes[node].domain)?;
         Ok((1, self.beside(Op::Mul, &[node, factors])?))
     }
 
     /// `Σ factor · node`, plus an offset for each column.
-    pub fn sum(&mut self, terms: &[(i64, Id)], offsets: &[i64], domain: Domain) -> Built<Id> {
+    pub fn sum(&mut self, terms: &[Multiple], offsets: &[i64], domain: Domain) -> Built<Id> {
         let mut terms = terms.iter().copied().filter(|&(factor, _)| factor != 0).collect_vec();
         let mut offset = offsets[0];
         if !offsets.iter().all_equal() {

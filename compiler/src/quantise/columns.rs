@@ -19,7 +19,9 @@ impl Translator<'_> {
         let is_embedded = value.terms.iter().any(|it| matches!(it.source, Source::Embed { .. }));
         let takes_rows = domain == value.domain && !is_embedded && sources.iter().all_unique();
         if value.has_matrix() && !takes_rows {
-            self.fix(operands[0], Need::factor(self.builder.mode))?;
+            // A table of positions keeps one step, so that its products can be added as they are.
+            let run = if is_embedded { value.width() } else { 1 };
+            self.fix(operands[0], Need::factor(self.builder.mode).in_runs(run))?;
         }
         let Value { mut terms, offsets, errors, .. } = self.value(operands[0]);
         for term in &mut terms {

@@ -1,4 +1,4 @@
-//! The primitives that need no table: comparison, rounding, division and roots.
+//! The primitives: comparison, rounding, division, roots, and functions that have a table.
 
 use itertools::{Itertools, izip};
 
@@ -14,6 +14,8 @@ use crate::rowwise::{Function, Id, Integer, Node, Op, Quantiser, Real};
 
 /// Divisors and roots matter most where they are small, so they get all the bits a factor can have.
 const FULL_BITS: u32 = WIDEST / 2;
+/// A divisor saturates so far below its extent, which bounds the quotient.
+const DIVISOR_HEADROOM: f64 = 256.0;
 
 impl Translator<'_> {
     pub fn primitive(&mut self, id: Id, primitive: &Real) -> Built<Value> {
@@ -25,11 +27,8 @@ impl Translator<'_> {
             Real::Divide => self.divide(id, x, operands[1])?,
             Real::Function(Function::Relu) => self.relu(id, x)?,
             Real::Function(Function::Floor) => self.floor(id, x)?,
-            Real::Function(Function::Sqrt) => self.root(x)?,
-            Real::Function(_) => {
-                let x = (self.value(x), &self.extents[x]);
-                return self.tables.look_up(&mut self.builder, id, &x.0, x.1);
-            }
+            Real::Function(Function::Sqrt) => self.root(&self.value(x), &self.extents[x])?,
+            Real::Function(_) => return self.look_up(id, x),
         };
         Ok(fixed.value(domain))
     }
@@ -83,7 +82,7 @@ impl Translator<'_> {
 
     fn divide(&mut self, id: Id, x: Id, y: Id) -> Built<Fixed> {
         let (extents, mode) = (self.extents, self.builder.mode);
-        let (dividend, ranges) = (self.value(x), &extents[y].ranges);
+        let ranges = &extents[y].ranges;
         if let Some(range) = ranges.iter().find(|range| range.contains(0.0)) {
             let error = Diagnostic::new(&self.builder.span, "this may divide by zero");
             return Err(error.label(format!("the divisor is in {range}")).help(NARROW));
@@ -92,25 +91,31 @@ impl Translator<'_> {
         let mut divisor = self.fix(y, need)?;
         let signs = ranges.iter().map(|range| range.low.signum() as i64).collect_vec();
         let unsigned = self.builder.affine(divisor.node, &signs, 0)?;
-        divisor.node = self.builder.at_least(unsigned, 1)?;
+        let least = |at: usize| ranges[at].low.abs().min(ranges[at].high.abs());
+        let floors = divisor.steps.iter().enumerate().map(|(at, step)| least(at) / step);
+        let floor = floors.fold(f64::INFINITY, f64::min) / DIVISOR_HEADROOM;
+        divisor.node = self.builder.at_least(unsigned, (floor as i64).max(1))?;
 
+        let (dividend, zeros) = (self.value(x), vec![0.0; ranges.len()]);
         let bits = if mode == Mode::Calibrated { FULL_BITS } else { mode.operand_bits() - 1 };
-        let wanted = divisor.steps.iter().enumerate().map(|(at, step)| {
-            let for_quotient = extents[id].magnitude(at) * step / power(bits as i32);
-            for_quotient.max(extents[x].magnitude(at) / power(WIDEST as i32 - 2)).max(1e-140)
-        });
-        let (wanted, zeros) = (wanted.collect_vec(), vec![0.0; ranges.len()]);
+        let reach = self.builder.reach(&dividend, &zeros);
+        let wanted =
+            izip!(&extents[id].ranges, &divisor.steps, reach).map(|(range, step, reach)| {
+                let for_quotient = range.magnitude() * step / power(bits as i32);
+                for_quotient.max(reach / power(WIDEST as i32 - 2)).max(1e-140)
+            });
+        let wanted = wanted.collect_vec();
         let steps = match self.builder.natural_steps(&dividend, Need::factor(mode)) {
             Some(natural) => aligned(&natural, &wanted),
             None => wanted.into_iter().map(power_above).collect(),
         };
-        let dividend = if x == y { self.value(x) } else { dividend };
+
         let dividend = self.builder.round(&dividend, &steps, &zeros, signed(WIDEST))?;
         let op = Op::Primitive(Integer::Divide);
         let node = self.builder.beside(op, &[dividend.node, divisor.node])?;
 
         let column = |at: usize| {
-            let least = ranges[at].low.abs().min(ranges[at].high.abs());
+            let least = least(at);
             // Raising the divisor to one step moves it towards the exact value, or by a step.
             let (unit, error) = (divisor.steps[at], divisor.errors[at]);
             let error = if least < unit { error.max(unit) } else { error };
@@ -122,15 +127,27 @@ impl Translator<'_> {
         Ok(Fixed::new(node, steps, errors))
     }
 
-    fn root(&mut self, x: Id) -> Built<Fixed> {
+    fn look_up(&mut self, id: Id, x: Id) -> Built<Value> {
+        let (mut value, mut extent) = (self.value(x), self.extents[x].clone());
+        let roots = self.tables.roots(id);
+        for _ in 0..roots {
+            value = self.root(&value, &extent)?.value(value.domain);
+            extent = Extent::new(extent.ranges.iter().map(|it| it.apply(Function::Sqrt)).collect());
+        }
+        let result = self.tables.look_up(&mut self.builder, id, &value, &extent)?;
+        Ok(result.scaled(|_| power(roots)))
+    }
+
+    fn root(&mut self, x: &Value, extent: &Extent) -> Built<Fixed> {
         let mode = self.builder.mode;
-        let square = self.fix(x, Need { bits: FULL_BITS, ..Need::positive(mode).limit(WIDEST) })?;
+        let need = Need { bits: FULL_BITS, ..Need::positive(mode).limit(WIDEST) };
+        let square = self.builder.fix(x, extent, need)?;
         let node = self.builder.at_least(square.node, 0)?;
         let bits = if mode == Mode::Calibrated { FULL_BITS } else { mode.operand_bits() } - 1;
         let shift = (2 * bits).saturating_sub(self.builder.bits(node)) / 2;
         let node = self.builder.affine(node, &vec![1 << (2 * shift); square.steps.len()], 0)?;
         let node = self.builder.beside(Op::Primitive(Integer::Sqrt), &[node])?;
-        let columns = izip!(&square.steps, &square.errors, &self.extents[x].ranges);
+        let columns = izip!(&square.steps, &square.errors, &extent.ranges);
         let columns = columns.map(|(step, &error, range)| {
             let step = step.sqrt() / power(shift as i32);
             let roots = range.low.max(0.0).sqrt() + (range.low - error).max(0.0).sqrt();

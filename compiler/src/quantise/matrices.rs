@@ -6,8 +6,8 @@ use std::sync::Arc;
 use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
-use super::builder::{Builder, Built};
-use super::extent::{greatest, power, power_above};
+use super::builder::{Builder, Built, Multiple};
+use super::extent::{Extent, greatest, power, power_above};
 use super::value::{Fixed, Source, Term, Value};
 use super::{LIMB_BITS, Mode};
 use crate::rowwise::{Domain, Id, IntegerMatrix, Op, RealMatrix};
@@ -18,6 +18,9 @@ const LARGEST_MANTISSA: f64 = i16::MAX as f64;
 const ROUNDER: f64 = (3u64 << 51) as f64;
 /// Sums keep so many partial sums, which fixes their order on every processor.
 const LANES: usize = 8;
+/// A calibrated product takes so many times its own rounding noise from its weights before it
+/// takes another limb.
+const TOLERATED_STEPS: f64 = 4.0;
 
 /// A real matrix times `steps · input`.
 pub struct Product {
@@ -28,6 +31,8 @@ pub struct Product {
     magnitudes: Vec<f64>,
     /// For each row, the sum of `|weight · step|`.
     pub norms: Vec<f64>,
+    /// What rounding the weights costs a result, in its own steps.
+    pub rounding: f64,
 }
 
 impl Product {
@@ -37,11 +42,6 @@ impl Product {
 
     pub fn largest_input(&self) -> f64 {
         greatest(self.magnitudes.iter().copied())
-    }
-
-    /// The error of a result, in its own steps, if each weight is off by a half.
-    pub fn rounding(&self) -> f64 {
-        self.magnitudes.iter().sum::<f64>() / 2.0
     }
 }
 
@@ -58,7 +58,13 @@ impl Builder<'_> {
     }
 
     /// Each run of `input` must have the same steps and offsets.
-    pub fn multiply(&mut self, matrix: usize, shape: [usize; 2], input: &Fixed) -> Built<Value> {
+    pub fn multiply(
+        &mut self,
+        matrix: usize,
+        shape: [usize; 2],
+        input: &Fixed,
+        extent: &Extent,
+    ) -> Built<Value> {
         let [rows, columns] = shape;
         let (runs, domain) = (input.steps.len() / columns, self.program.nodes[input.node].domain);
         let over_runs = |list: &[f64]| -> Vec<f64> {
@@ -76,7 +82,15 @@ impl Builder<'_> {
         });
         let (norms, offsets, errors): (Vec<_>, Vec<_>, Vec<_>) = survey.into_iter().multiunzip();
         let magnitudes = over_runs(&self.magnitudes(input.node));
-        let product = Product { input: input.node, matrix, steps: steps.into(), magnitudes, norms };
+        let mut rounding = magnitudes.iter().sum::<f64>() / 2.0;
+        if self.mode == Mode::Calibrated {
+            // Typical entries times independent errors add up as a random walk does.
+            let step = steps.iter().map(|step| step.abs()).sum::<f64>() / columns as f64;
+            let noise = extent.typical / step * (columns as f64 / 12.0).sqrt();
+            rounding = rounding.min(noise / TOLERATED_STEPS);
+        }
+        let steps = steps.into();
+        let product = Product { input: input.node, matrix, steps, magnitudes, norms, rounding };
         let (rows, product) = ((0..rows).collect_vec(), Rc::new(product));
         let (offsets, mut errors) = (offsets.repeat(runs), errors.repeat(runs));
         let mut term = Term { gains: vec![1.0; offsets.len()], source: Source::Node(input.node) };
@@ -101,7 +115,7 @@ impl Builder<'_> {
         product: &Product,
         rows: &[usize],
         factors: &[f64],
-    ) -> Built<(Vec<(i64, Id)>, Vec<f64>)> {
+    ) -> Built<(Vec<Multiple>, Vec<f64>)> {
         let (real, columns) = (&self.real.matrices[product.matrix], product.columns());
         let scaled = |index: usize, out: &mut [f64]| {
             read(real, rows[index], &product.steps, factors[index], out);

@@ -28,7 +28,7 @@ use crate::rowwise::{Id, IntegerProgram, Op, Parameters, RealProgram, Table};
 use crate::{Diagnostic, Span};
 
 /// Changes whenever the same circuit may give other integers.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Clone)]
 pub struct Quantised {

@@ -3,9 +3,9 @@
 use itertools::{Itertools, izip};
 
 use super::builder::{Built, signed};
-use super::extent::{exponent, greatest, power, power_above};
+use super::extent::{Extent, exponent, greatest, power, power_above};
 use super::realise::WIDEST;
-use super::steps::{Need, per_column};
+use super::steps::{COLUMN_HEADROOM, Need, per_column, shared};
 use super::translate::Translator;
 use super::value::{Fixed, Value};
 use super::{LIMB_BITS, Mode};
@@ -64,12 +64,11 @@ impl Translator<'_> {
     fn row_factor(&mut self, product: Id, x: &Fixed) -> Built<Fixed> {
         let id = self.node(product).operands[1];
         let (value, extent) = (self.value(id), &self.extents[id]);
-        let levels = power(LIMB_BITS as i32 - 1) - 4.0;
-        let ratios = x
-            .steps
-            .iter()
-            .enumerate()
-            .map(|(at, step)| self.extents[product].magnitude(at) / levels / step);
+        let Extent { ranges, centres, .. } = &self.extents[product];
+        let ratios = izip!(ranges, centres, &x.steps).map(|(range, centre, step)| {
+            let radius = (range.high - centre).max(centre - range.low);
+            radius.max(range.magnitude()) / power(LIMB_BITS as i32 - 1) / step
+        });
         let mut step = greatest(ratios) / power(LIMB_BITS as i32);
         if extent.typical < TYPICAL_FACTOR * step || extent.least < LEAST_FACTOR * step {
             step /= power(LIMB_BITS as i32);
@@ -87,47 +86,48 @@ impl Translator<'_> {
         let (input, shape) = (self.node(id).operands[0], self.circuit.program.matrices[matrix]);
         let (need, width) = (Need::factor(self.builder.mode), self.node(input).width);
         let need = if width == shape[1] { need.any_offset() } else { need.in_runs(width) };
-        let input = self.fix(input, need)?;
-        self.builder.multiply(matrix, shape, &input)
+        let fixed = self.fix(input, need)?;
+        self.builder.multiply(matrix, shape, &fixed, &self.extents[input])
     }
 
     /// In each head, a query's step times its key's is one number. Times the factor that follows, it
     /// is a power of two, so that an exponential's table can read the scores.
     pub fn scores(&mut self, id: Id) -> Built<Value> {
         let &Node { ref operands, domain, width: heads, .. } = self.node(id);
-        let need = Need::factor(self.builder.mode).limit(LIMB_BITS + 4);
+        let need = Need::factor(self.builder.mode);
         let zeros = vec![0.0; self.node(operands[0]).width];
         let run = zeros.len() / heads;
-        let wanted = |this: &Self, id: Id| {
-            per_column(&this.builder.resolution(&this.value(id), &this.extents[id], &zeros, need))
+        let (queries, keys) = (self.value(operands[0]), self.value(operands[1]));
+        let wanted = |value: &Value, id: Id| {
+            per_column(&self.builder.resolution(value, &self.extents[id], &zeros, need))
         };
-        let is_free = self.builder.natural_steps(&self.value(operands[1]), need).is_none();
-        let fixed_keys = if is_free { None } else { Some(self.fix(operands[1], need)?) };
-        let key_steps = fixed_keys.as_ref().map(|keys| keys.steps.clone());
-        let mut key_steps = key_steps.unwrap_or_else(|| wanted(self, operands[1]));
-        let products = izip!(wanted(self, operands[0]), &key_steps).map(|(a, b)| a * b);
-        let products = products.collect_vec();
-
-        let factor = self.following_factor(id);
+        let (query_steps, mut key_steps) =
+            (wanted(&queries, operands[0]), wanted(&keys, operands[1]));
+        let products = |keys: &[f64]| izip!(&query_steps, keys).map(|(a, b)| a * b).collect_vec();
+        let (factor, natural) =
+            (self.following_factor(id), self.builder.natural_steps(&keys, need));
+        if let Some(natural) = &natural {
+            let spare = SCORE_STEPS.0 / (greatest(products(&key_steps)) * factor);
+            let share = spare.max(1.0).sqrt() / 2.0;
+            let wanted = key_steps.iter().map(|step| step * share.max(1.0 / COLUMN_HEADROOM));
+            key_steps = shared(natural, &wanted.collect_vec());
+        }
+        let products = products(&key_steps);
         let own =
             products.chunks(run).map(|head| power_above(greatest(head.iter().copied()) * factor));
         let coarsest = greatest(own.clone());
         let floor = if coarsest <= SCORE_STEPS.1 { coarsest } else { 0.0 };
         let steps = own.map(|step| step.max(floor).max(SCORE_STEPS.0) / factor).collect_vec();
 
-        let range = signed(LIMB_BITS);
-        let keys = match fixed_keys {
-            Some(keys) => keys,
-            None => {
-                // Queries and keys share what a column has to spare.
-                for (at, step) in key_steps.iter_mut().enumerate() {
-                    *step *= (steps[at / run] / products[at]).sqrt();
-                }
-                self.builder.round(&self.value(operands[1]), &key_steps, &zeros, range)?
+        if natural.is_none() {
+            // Queries and keys share what a column has to spare.
+            for (at, step) in key_steps.iter_mut().enumerate() {
+                *step *= (steps[at / run] / products[at]).sqrt();
             }
-        };
-        let query_steps = (0..zeros.len()).map(|at| steps[at / run] / keys.steps[at]).collect_vec();
-        let queries = self.builder.round(&self.value(operands[0]), &query_steps, &zeros, range)?;
+        }
+        let query_steps = (0..zeros.len()).map(|at| steps[at / run] / key_steps[at]).collect_vec();
+        let queries = self.builder.round(&queries, &query_steps, &zeros, signed(LIMB_BITS))?;
+        let keys = self.builder.round(&keys, &key_steps, &zeros, signed(LIMB_BITS))?;
         let node = self.builder.push(Op::Scores, &[queries.node, keys.node], domain, heads)?;
         Ok(Fixed::new(node, steps, vec![0.0; heads]).value(domain))
     }

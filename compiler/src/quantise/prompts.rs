@@ -39,8 +39,9 @@ pub fn run(circuit: Circuit<'_>, tokens: &Tokens, texts: &[Vec<u32>], observer: 
     let &Tokens { capacity, vocabulary } = tokens;
     let mut random = Xoshiro256PlusPlus::seed_from_u64(SEED);
     let mut draw = |count: usize| {
-        let end =
-            |index: usize| if index % 3 == 0 { vocabulary.min(EARLY_IDS) } else { vocabulary };
+        let end = |index: usize| {
+            if index.is_multiple_of(3) { vocabulary.min(EARLY_IDS) } else { vocabulary }
+        };
         (0..count).map(|index| random.random_range(0..end(index) as u32)).collect_vec()
     };
     let mut texts =

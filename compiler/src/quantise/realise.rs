@@ -5,22 +5,20 @@
 
 use itertools::{Itertools, izip};
 
-use super::builder::{Builder, Built, signed};
+use super::LIMB_BITS;
+use super::builder::{Builder, Built, Multiple, signed};
 use super::extent::{exponent, greatest, power};
 use super::value::{Fixed, Source, Term, Value};
-use super::{LIMB_BITS, Mode};
 use crate::rowwise::{Id, Quantiser};
 
 /// The longest magnitude that is planned for. It leaves a bit for rounding.
 pub const WIDEST: u32 = 60;
-/// In a calibrated circuit, the least mean magnitude of a matrix's integer entries.
-const LEAST_MEAN_WEIGHT: f64 = 200.0;
 /// Covers the rounding of gains and offsets in `f64`, as a share of the terms' magnitudes.
 const FLOATING_ERROR: f64 = 8.0 * f64::EPSILON;
 
 impl Builder<'_> {
     /// For each column, a bound on the term that also holds for the integers that will compute it.
-    fn term_reach(&self, term: &Term) -> Vec<f64> {
+    pub fn term_reach(&self, term: &Term) -> Vec<f64> {
         let magnitudes = match &term.source {
             &Source::Node(node) => self.magnitudes(node),
             Source::Product { product, rows } => {
@@ -78,16 +76,7 @@ impl Builder<'_> {
                         self.repeated(node).is_some() && (0..fine.len()).map(factor).all_equal();
                     if is_cheap { share.min(shares(fine, &|_| 0.5)) } else { share }
                 }
-                (Source::Product { product, rows }, _) if self.mode == Mode::Calibrated => {
-                    let norms =
-                        (0..rows.len()).map(|at| product.norms[rows[at]] * factor(at).abs());
-                    let total = norms.sum::<f64>().max(f64::MIN_POSITIVE);
-                    LEAST_MEAN_WEIGHT * (rows.len() * product.columns()) as f64 / total
-                }
-                (Source::Product { product, .. }, _) => {
-                    let rounding = product.rounding();
-                    shares(fine, &|_| rounding)
-                }
+                (Source::Product { product, .. }, _) => shares(fine, &|_| product.rounding),
                 _ => shares(fine, &|_| 0.5),
             }
         };
@@ -176,7 +165,7 @@ impl Builder<'_> {
     }
 
     /// `node` times real factors, as a term of a sum, and each column's error.
-    fn scale(&mut self, node: Id, factors: &[f64]) -> Built<((i64, Id), Vec<f64>)> {
+    fn scale(&mut self, node: Id, factors: &[f64]) -> Built<(Multiple, Vec<f64>)> {
         let magnitudes = self.magnitudes(node);
         let errors = izip!(factors, &magnitudes).map(|(&factor, it)| misfit(factor) * it);
         let errors = errors.collect_vec();

@@ -5,11 +5,13 @@ use itertools::{Itertools, izip};
 use super::builder::{Builder, Built, signed};
 use super::extent::{Extent, exponent, greatest, power, power_above};
 use super::realise::{WIDEST, finer};
-use super::value::{Fixed, Term, Value};
+use super::value::{Fixed, Value};
 use super::{LIMB_BITS, Mode};
 
 /// A column is seen far less often than a whole value, so its own step gets more headroom.
-const COLUMN_HEADROOM: f64 = 1.5;
+pub const COLUMN_HEADROOM: f64 = 1.5;
+/// This share of a calibrated extent is enough, where the rest would take another bit.
+const ENOUGH_HEADROOM: f64 = 0.9;
 /// In a calibrated circuit, columns' steps differ by at most so many bits. The next matrix loses
 /// as many in its smallest weights.
 const COLUMN_SPREAD: i32 = 4;
@@ -72,15 +74,19 @@ impl Builder<'_> {
         let (steps, bits) = self.coarse_steps(natural.as_deref(), &wanted, extent, need);
 
         let origins = if need.any_offset { &value.offsets } else { &zeros };
-        let base = natural.as_ref().unwrap_or(&steps);
-        let room = need.limit as i32 - self.reach_bits(value, base, origins);
-        let tolerances = izip!(&wanted, &steps).map(|(a, b)| a.min(b.abs())).collect_vec();
-        let tolerances = if natural.is_some() { &tolerances } else { &steps };
-        if let Some((mut shift, _)) = self.least_shift(value, [base, origins, tolerances], room) {
-            if value.has_matrix() && natural.is_none() {
-                shift = shift.next_multiple_of(LIMB_BITS).min(room as u32);
+        let tolerances = izip!(&wanted, &steps).map(|(wanted, step)| match self.mode {
+            Mode::Calibrated => step.abs().max(extent.typical * TOLERATED_NOISE * 12f64.sqrt()),
+            Mode::Bounded { .. } => step.abs().min(2.0 * wanted),
+        });
+        let tolerances = tolerances.collect_vec();
+        for (base, is_natural) in natural.iter().map(|it| (it, true)).chain([(&steps, false)]) {
+            let room = need.limit as i32 - self.reach_bits(value, base, origins);
+            if let Some((shift, _)) = self.least_shift(value, [base, origins, &tolerances], room) {
+                // Whoever takes a wide value commits whole limbs, so factors may as well fill them.
+                let is_wide = !is_natural && need.limit > 2 * LIMB_BITS;
+                let shift = if is_wide { shift.max(LIMB_BITS.min(room as u32)) } else { shift };
+                return self.realise(value, &finer(base, shift as i32), origins, 0);
             }
-            return self.realise(value, &finer(base, shift as i32), origins, 0);
         }
         // A later user can move such an offset into the node without an error.
         let origins = izip!(centres, &steps).map(|(centre, step)| (centre / step).round() * step);
@@ -99,7 +105,8 @@ impl Builder<'_> {
         let columns = izip!(&extent.ranges, origins, self.reach(value, origins));
         let steps = columns.map(|(range, origin, reach)| {
             let radius = (range.high - origin).max(origin - range.low);
-            (radius / levels).max(reach / power(WIDEST as i32 - 4))
+            // The sum must still fit after a second limb has been added.
+            (radius / levels).max(reach / power((WIDEST - 2 - (WIDE_BITS - LIMB_BITS)) as i32))
         });
         let steps = steps.collect_vec();
         // A column that is always zero can have any step.
@@ -112,15 +119,16 @@ impl Builder<'_> {
         steps.chunks(need.run).flat_map(of_run).collect()
     }
 
-    /// The finest steps among the nodes in the sum, at which that node needs no factor. A node that
-    /// only repeats a narrow one is cheap to rescale, so the others come first.
+    /// The steps at which the largest node in the sum needs no factor. A node that only repeats a
+    /// narrow one is cheap to rescale, so the others come first.
     pub fn natural_steps(&self, value: &Value, need: Need) -> Option<Vec<f64>> {
         let nodes = value.terms.iter().filter_map(|term| Some((term, term.node()?)));
-        let terms: Vec<(&Term, _)> = nodes.min_set_by_key(|it| self.repeated(it.1).is_some());
+        let mut terms = nodes.min_set_by_key(|&(_, node)| self.repeated(node).is_some());
+        terms.sort_by_cached_key(|(term, _)| greatest(self.term_reach(term)).to_bits());
         let mut steps = vec![f64::INFINITY; value.width()];
         for (term, node) in terms {
             for (step, &gain, magnitude) in izip!(&mut steps, &term.gains, self.magnitudes(node)) {
-                if gain.abs() >= FINEST_STEP && magnitude > 0.0 && gain.abs() < step.abs() {
+                if gain.abs() >= FINEST_STEP && magnitude > 0.0 {
                     *step = if need.any_sign { gain } else { gain.abs() };
                 }
             }
@@ -149,20 +157,21 @@ impl Builder<'_> {
             };
             return (steps, need.bits);
         }
-        let candidates = match natural {
-            Some(natural) => [0, COLUMN_SPREAD].map(|it| multiples(natural, wanted, it)).into(),
-            None if need.run > 1 => vec![wanted.iter().map(|&step| power_above(step)).collect()],
-            None => vec![per_column(wanted)],
+        let steps = match natural {
+            // Steps for each column would take a product with a constant, and products have such
+            // long tails that single columns would saturate.
+            Some(natural) => {
+                shared(natural, &wanted.iter().map(|step| step * ENOUGH_HEADROOM).collect_vec())
+            }
+            None if need.run > 1 => wanted.iter().map(|&step| power_above(step)).collect(),
+            None => per_column(wanted),
         };
-        let noise = |steps: &[f64]| {
-            let energy = steps.iter().map(|step| step * step).sum::<f64>() / steps.len() as f64;
-            if extent.typical > 0.0 { (energy / 12.0).sqrt() / extent.typical } else { 0.0 }
-        };
-        if let Some(steps) = candidates.iter().find(|steps| noise(steps) <= TOLERATED_NOISE) {
-            return (steps.clone(), need.bits);
+        let energy = steps.iter().map(|step| step * step).sum::<f64>() / steps.len() as f64;
+        let noise = (energy / 12.0).sqrt() / extent.typical;
+        if extent.typical == 0.0 || noise <= TOLERATED_NOISE {
+            return (steps, need.bits);
         }
-        let extra = exponent(noise(&candidates[0]) / WIDE_NOISE);
-        (finer(&candidates[0], extra.min((WIDE_BITS - need.bits) as i32)), WIDE_BITS)
+        (finer(&steps, exponent(noise / WIDE_NOISE).min((WIDE_BITS - need.bits) as i32)), WIDE_BITS)
     }
 }
 
@@ -174,14 +183,13 @@ pub fn per_column(wanted: &[f64]) -> Vec<f64> {
 
 /// `natural` times the least powers of two that reach `wanted`: one power, if they are close.
 pub fn aligned(natural: &[f64], wanted: &[f64]) -> Vec<f64> {
-    let [own, shared] = [WIDEST as i32, 0].map(|spread| multiples(natural, wanted, spread));
+    let own = izip!(natural, wanted).map(|(natural, it)| natural * power_above(it / natural.abs()));
+    let (own, shared) = (own.collect_vec(), shared(natural, wanted));
     let is_close = izip!(&own, &shared).all(|(own, shared)| shared / own <= power(IGNORED_SPREAD));
     if is_close { shared } else { own }
 }
 
-/// As [`aligned`], with exponents that differ by at most `spread`.
-fn multiples(natural: &[f64], wanted: &[f64], spread: i32) -> Vec<f64> {
-    let exponents = izip!(natural, wanted).map(|(natural, it)| exponent(it / natural.abs()));
-    let floor = exponents.clone().max().unwrap_or(0) - spread;
-    izip!(natural, exponents).map(|(natural, it)| natural * power(it.max(floor))).collect()
+/// `natural` times the least power of two that reaches all of `wanted`.
+pub fn shared(natural: &[f64], wanted: &[f64]) -> Vec<f64> {
+    finer(natural, -exponent(greatest(izip!(natural, wanted).map(|(natural, it)| it / natural))))
 }

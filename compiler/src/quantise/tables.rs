@@ -16,11 +16,13 @@ const LENGTH: i64 = 1 << LIMB_BITS;
 const ENTRY_BITS: i32 = 30;
 /// A node joins a table whose domain and values are at most so many times its own.
 const SHARING: f64 = 3.0;
+/// The ends of a logarithm's table differ by at most this factor.
+const LOG_RATIO: f64 = 32.0;
 
 pub struct Tables {
     tables: Vec<Table>,
-    /// Each function node's table.
-    chosen: HashMap<Id, usize>,
+    /// Each function node's table, and the square roots that are taken before it is read.
+    chosen: HashMap<Id, (usize, i32)>,
 }
 
 struct Table {
@@ -48,10 +50,16 @@ impl Tables {
             let Op::Primitive(Real::Function(function)) = node.op else { return None };
             let [operand, result] = [node.operands[0], id].map(|id| extents[id].hull());
             let has_table = !matches!(function, Function::Relu | Function::Floor | Function::Sqrt);
-            has_table.then(|| (id, function, domain(function, operand, result, mode)))
+            let (mut own, mut roots) = (domain(function, operand, result, mode), 0);
+            while function == Function::Log && own.low > 0.0 && own.high > LOG_RATIO * own.low {
+                (own, roots) = (own.apply(Function::Sqrt), roots + 1);
+            }
+            has_table.then_some(((id, roots), function, own))
         });
         let mut plan = Self { tables: Vec::new(), chosen: HashMap::new() };
-        for (id, function, own) in nodes.sorted_by(|a, b| b.2.width().total_cmp(&a.2.width())) {
+        for ((id, roots), function, own) in
+            nodes.sorted_by(|a, b| b.2.width().total_cmp(&a.2.width()))
+        {
             let size = |domain: Interval| domain.apply(function).magnitude();
             let suits = |table: &Table| {
                 let both = table.domain.hull(own);
@@ -67,9 +75,14 @@ impl Tables {
                 plan.tables.len() - 1
             });
             plan.tables[index].domain = plan.tables[index].domain.hull(own);
-            plan.chosen.insert(id, index);
+            plan.chosen.insert(id, (index, roots));
         }
         plan
+    }
+
+    /// `log x = 2 log √x`, which takes a wide range into one that a table can follow.
+    pub fn roots(&self, id: Id) -> i32 {
+        self.chosen[&id].1
     }
 
     /// The function of node `id`, on `x`.
@@ -80,7 +93,7 @@ impl Tables {
         x: &Value,
         extent: &Extent,
     ) -> Built<Value> {
-        let table = &mut self.tables[self.chosen[&id]];
+        let table = &mut self.tables[self.chosen[&id].0];
         let grid = table.built.unwrap_or_else(|| table.build(builder));
         table.built = Some(grid);
         let Grid { step, low, entry_step, first, .. } = grid;
@@ -121,7 +134,8 @@ impl Table {
     fn build(&self, builder: &mut Builder<'_>) -> Grid {
         let (function, domain, mode) = (self.function, self.domain, builder.mode);
         let interpolates = mode.bits() > LIMB_BITS;
-        let width = domain.width().max(domain.magnitude() / LENGTH as f64).max(1e-30);
+        let width = domain.width().max(domain.magnitude() / LENGTH as f64);
+        let width = if width > 1e-30 { width } else { 1.0 };
         let step = power_above(width / (LENGTH - 4) as f64);
         let falls = is_falling(function, domain) && !interpolates;
         let middle = ((domain.low + domain.high) / 2.0 / step).round() as i64;

@@ -1,0 +1,8 @@
+//! The quantiser, on row programs that are built by hand.
+
+mod calibrated;
+mod model;
+mod random;
+mod support;
+mod transformer;
+mod within;
