@@ -62,7 +62,11 @@ fn a_saved_reference_string_is_checked_like_a_ceremony() {
     body.last_chunk_mut::<128>().unwrap().rotate_left(64);
     *hash = blake3::hash(body).into();
     folder.write("saved.bin", saved);
-    folder.fails(2, "setup c.vhe --out keys --ptau saved.bin", &["saved.bin: the reference string"]);
+    folder.fails(
+        2,
+        "setup c.vhe --out keys --ptau saved.bin",
+        &["saved.bin: the reference string"],
+    );
 }
 
 #[test]
