@@ -5,7 +5,7 @@ use vhec_core::field::{Field, LANES, PackedField};
 use vhec_core::{Security, sumcheck};
 
 use crate::constraints::{Hint, LIMB_BITS, MAX_LIMBS, Step};
-use crate::descent::{BATCH_ENTRIES, SIDE_VARIABLES};
+use crate::descent::{SIDE_VARIABLES, batch_entries};
 use crate::field::{ELEMENT_BYTES, Scalars};
 use crate::points::POINT_BYTES;
 use crate::sheets::Sheets;
@@ -53,9 +53,11 @@ pub fn proof_bytes(key: &Key, layout: &Layout) -> usize {
 }
 
 pub fn prover_memory(key: &Key, layout: &Layout) -> usize {
-    // A cell is held twice while sheets are laid out, and products keep about as much again.
-    const CELL_BYTES: usize = 3 * size_of::<i32>();
+    // A cell is held in its sheet and in its value, and the other factors take as much as the latter.
+    const CELL_BYTES: usize = 2 * size_of::<i32>();
     let cells = usual_sheets(key, layout).witness_tiles() << key.block_variables;
     let element = size_of::<<Scalars as PackedField>::Block>() / LANES;
-    cells * CELL_BYTES + (cells / 2).min(3 * BATCH_ENTRIES) * element
+    let nodes = &key.constraints.program.nodes;
+    let largest = nodes.iter().map(|node| layout.height(node.domain) * node.width).max();
+    cells * CELL_BYTES + 2 * batch_entries(cells / 3).min(cells).max(largest.unwrap_or(0)) * element
 }

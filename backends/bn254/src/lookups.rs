@@ -50,8 +50,9 @@ pub fn arguments(sheets: &Sheets) -> impl Iterator<Item = Argument> {
 
 fn deal(mut tiles: &[Tile], block_variables: usize) -> Vec<Vec<Tile>> {
     let in_tiles = |variables: usize| 1 << variables.saturating_sub(block_variables);
-    let largest =
-        (tiles.len().next_power_of_two() / 4).clamp(in_tiles(20), in_tiles(MAX_TREE_VARIABLES));
+    // Memory grows with the longest tree, and the proof with their number.
+    let variables = tiles.len().next_power_of_two().ilog2() as usize + block_variables;
+    let largest = in_tiles((variables / 2 + 10).min(MAX_TREE_VARIABLES));
     let mut trees = Vec::new();
     while !tiles.is_empty() {
         // A little padding is cheaper than another tree.
@@ -134,7 +135,7 @@ mod tests {
             let trees = deal(&tiles, 15);
             assert!(trees.iter().flatten().map(|tile| tile.number).eq(0..count));
             let padded: usize = trees.iter().map(|tree| tree.len().next_power_of_two()).sum();
-            assert!(padded <= count + count / 7 + 1 && trees.len() <= 12, "{count} tiles");
+            assert!(padded <= count + count / 7 + 1 && trees.len() <= 16, "{count} tiles");
         }
     }
 }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use ark_bn254::Fr;
 use ark_ff::{AdditiveGroup, Field};
-pub use products::{BATCH_ENTRIES, Batch, Product};
+pub use products::{Batch, Product, batch_entries};
 pub use rows::{RowWeights, Rows};
 use vhec_compiler::rowwise::{Along, Domain, Id, Node, Op, Table, view_sources};
 use vhec_core::transcript::Challenger;
@@ -26,7 +26,7 @@ use crate::constraints::{Constraints, LIMB_BITS, Step};
 use crate::field::Scalars;
 use crate::opening::RowClaims;
 use crate::sheets::{Placement, Sheet, Sheets};
-use crate::vectors::{add_scaled, dot, eq_range, scatter};
+use crate::vectors::{add_scaled, dot, eq_range, repeat_each, scatter};
 
 /// No table has more rows than two to this power, nor more columns.
 pub const SIDE_VARIABLES: usize = 26;
@@ -58,6 +58,7 @@ pub struct Descent<'a> {
     sweeps: Vec<Vec<Id>>,
     /// Products whose terms are complete.
     waiting: Vec<Product>,
+    batches: Vec<Batch>,
 }
 
 impl Term {
@@ -93,6 +94,7 @@ impl<'a> Descent<'a> {
             leaves: BTreeMap::new(),
             sweeps: constraints.by_depth().into_iter().rev().collect(),
             waiting: Vec::new(),
+            batches: Vec::new(),
         };
 
         let [down, across] = [(); 2].map(|()| tape.challenges(&Scalars, SIDE_VARIABLES));
@@ -142,18 +144,19 @@ impl<'a> Descent<'a> {
 
     /// The next products to prove, which [`Self::resume`] takes back.
     pub fn next_batch(&mut self) -> Option<Batch> {
-        while self.waiting.is_empty() {
+        while self.batches.is_empty() {
             for id in self.sweeps.pop()?.into_iter().rev() {
                 let terms = merged(std::mem::take(&mut self.terms[id]));
                 terms.into_iter().for_each(|term| self.pass(id, term));
             }
+            self.batches = Batch::deal(std::mem::take(&mut self.waiting));
         }
-        Some(Batch::take(&mut self.waiting))
+        self.batches.pop()
     }
 
     /// What is left after the last batch.
     pub fn finish(self) -> RowClaims {
-        let is_drained = self.waiting.is_empty() && self.terms.iter().all(Vec::is_empty);
+        let is_drained = self.batches.is_empty() && self.terms.iter().all(Vec::is_empty);
         assert!(is_drained, "a claim on a node was never followed");
         RowClaims {
             total: self.total,
@@ -197,10 +200,7 @@ impl<'a> Descent<'a> {
             }
             Op::Spread => term.on_rows(self.weights.before_spread(term.rows, *domain)),
             Op::Sum(Along::Keys) => term.on_rows(self.weights.before_sum(term.rows)),
-            &Op::Sum(Along::Run(run)) => {
-                let runs = term.columns.iter().flat_map(|&weight| std::iter::repeat_n(weight, run));
-                term.on_columns(runs.collect())
-            }
+            &Op::Sum(Along::Run(run)) => term.on_columns(repeat_each(&term.columns, run)),
             &Op::Primitive(Step::SumOfLater { run }) => {
                 term.on_columns(term.columns.chunks(run).flat_map(sums_of_earlier).collect())
             }

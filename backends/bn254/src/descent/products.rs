@@ -24,8 +24,11 @@ use crate::field::Scalars;
 use crate::stack::{Piece, Stack};
 use crate::vectors::{eq_range, scale_runs};
 
-/// Bounds the prover's memory. The tests' small programs take several batches too.
-pub const BATCH_ENTRIES: usize = if cfg!(test) { 1 << 9 } else { 1 << 24 };
+/// The most entries in a batch, among so many at one depth. Longer batches take the prover more
+/// memory, and each further one leaves its own claims. The tests' small programs take several too.
+pub fn batch_entries(waiting: usize) -> usize {
+    (waiting / 8).max(if cfg!(test) { 1 << 9 } else { 1 << 22 })
+}
 
 pub struct Product {
     pub node: Id,
@@ -40,14 +43,24 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub(super) fn take(waiting: &mut Vec<Product>) -> Self {
-        let ends = waiting.iter().scan(0, |end, product| {
-            *end += product.piece.length();
-            Some(*end)
-        });
-        let count = ends.take_while(|&end| end <= BATCH_ENTRIES).count().max(1);
-        let products: Vec<_> = waiting.drain(..count).collect();
-        Self { stack: Stack::new(products.iter().map(|product| product.piece)), products }
+    pub(super) fn deal(products: Vec<Product>) -> Vec<Self> {
+        let most = batch_entries(products.iter().map(|product| product.piece.length()).sum());
+        let (mut batches, mut length) = (Vec::<Vec<Product>>::new(), 0);
+        for product in products {
+            length += product.piece.length();
+            match batches.last_mut() {
+                Some(batch) if length <= most => batch.push(product),
+                _ => {
+                    length = product.piece.length();
+                    batches.push(vec![product]);
+                }
+            }
+        }
+        let with_stack = |products: Vec<Product>| Self {
+            stack: Stack::new(products.iter().map(|product| product.piece)),
+            products,
+        };
+        batches.into_iter().map(with_stack).collect()
     }
 }
 

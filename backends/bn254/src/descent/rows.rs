@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use std::ops::Index;
 
 use ark_bn254::Fr;
-use ark_ff::Field;
+use ark_ff::{AdditiveGroup, Field};
 use vhec_compiler::rowwise::{Domain, Layout, Table};
 use vhec_core::multilinear::variables_for;
 
-use crate::vectors::{eq_range, scale_runs, scatter};
+use crate::vectors::{add_scaled, eq_range, scale_runs, scatter};
 
 /// Names a vector among the [`RowWeights`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -110,9 +110,12 @@ impl RowWeights {
     /// For each key, `Σ_row pairs[row, key] · rows[row]`.
     pub fn on_keys(&mut self, pairs: Rows, rows: Rows) -> Rows {
         self.once(Recipe::OnKeys(pairs, rows), |weights| {
-            let pairs = weights.layout.pairs().zip(&weights[pairs]);
-            let products = pairs.map(|((row, key), weight)| (key, weights[rows][row] * weight));
-            scatter(weights.layout.height(Domain::Rows), products)
+            let (mut sums, mut pairs) = (vec![Fr::ZERO; weights[rows].len()], &weights[pairs]);
+            for (keys, &weight) in weights.layout.keys().zip(&weights[rows]) {
+                let own = pairs.split_off(..keys.len()).unwrap_or_default();
+                add_scaled(&mut sums[keys], weight, own);
+            }
+            sums
         })
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod montgomery;
 mod packed;
 mod roots;
 mod scalars;
+pub(crate) mod slices;
 #[cfg(test)]
 mod tests;
 pub(crate) mod words;

@@ -3,6 +3,7 @@
 mod cells;
 mod hints;
 mod lookups;
+mod narrow;
 mod opening;
 mod products;
 mod stack;
@@ -170,9 +171,8 @@ pub fn prove_witness(
 
 impl Prover<'_> {
     fn descend(&mut self, descent: &mut Descent<'_>, witness: &Witness) {
-        let value = |id: Id| witness.factor(id);
         while let Some(batch) = descent.next_batch() {
-            let sides = |product| products::sides(descent, product, &value, self.cells);
+            let sides = |product| products::sides(descent, product, witness, self.cells);
             let sides: Vec<_> = batch.products.par_iter().map(sides).collect();
             let filled = Filled::new(&batch.stack, &sides, &mut self.workspace);
             drop(sides);

@@ -28,17 +28,17 @@ impl Prover<'_> {
             let on_leaf = |Leaf { first, columns, scale }: &Leaf| {
                 (*scale, cells[sheet].times_columns(*first, columns))
             };
-            [rows.weights[weights].into(), weighted_sum(leaves.par_iter().map(on_leaf)).into()]
+            let committed = weighted_sum(leaves.par_iter().map(on_leaf));
+            [Side::elements(&rows.weights[weights]), Side::elements(committed)]
         });
-        let sides: Vec<_> = sides.map(|sides| sides.map(Side::Elements)).collect();
-        let end = self.committed_end(Stage::Rows, &stack, sides, rows.total);
+        let end = self.committed_end(Stage::Rows, &stack, sides.collect(), rows.total);
         let columns = rows.onto_columns(sheets, &stack, &end);
 
         let stack = columns.stack(sheets);
         let sides = columns.parts.par_iter().map(|ColumnClaim { sheet, row_point, columns }| {
             let grid = sheets.grids[*sheet];
             let eq = eq_range(row_point, 0..grid.tiles_down() * grid.tile_rows);
-            [columns[..].into(), cells[*sheet].times_rows(&eq).into()].map(Side::Elements)
+            [Side::elements(columns), Side::elements(cells[*sheet].times_rows(&eq))]
         });
         let end = self.committed_end(Stage::Columns, &stack, sides.collect(), columns.total);
         columns.onto_blocks(&mut self.tape, sheets, &stack, &end, &mut blocks);
@@ -52,7 +52,7 @@ impl Prover<'_> {
         };
         let combinations: Vec<_> = blocks.claims.par_iter().map(combined).collect();
         let sides = blocks.claims.par_iter().zip(&combinations).map(|(claim, block)| {
-            [eq_range(&claim.point, 0..block.len()).into(), block[..].into()].map(Side::Elements)
+            [Side::elements(eq_range(&claim.point, 0..block.len())), Side::elements(block)]
         });
         let end = self.committed_end(Stage::Blocks, &stack, sides.collect(), blocks.total);
         let weighted = |(piece, block)| (stack.split(piece, &end.point).1[0], block);

@@ -2,78 +2,78 @@
 
 use ark_bn254::Fr;
 use rayon::prelude::*;
-use vhec_compiler::rowwise::{Id, Node, Op, Table};
-use vhec_core::field::PackedField;
+use vhec_compiler::rowwise::{Layout, Node, Op};
 
+use super::Witness;
 use super::cells::{AnySheet, Cells, Passes};
-use super::stack::Side;
+use super::narrow::Narrow;
+use super::stack::{Entries, Side};
 use crate::combine::{Limbs, combine};
 use crate::descent::{Descent, Product};
-use crate::field::Scalars;
-use crate::vectors::scale_runs;
+use crate::vectors::{repeat_each, scale_runs};
 
 pub fn sides<'a>(
     descent: &Descent<'_>,
     Product { node, term, .. }: &Product,
-    value: &impl Fn(Id) -> &'a Table<i64>,
+    witness: &'a Witness,
     sheets: &[AnySheet<'_>],
 ) -> [Side<'a>; 2] {
     let (program, layout) = (&descent.constraints.program, &descent.job.layout);
     let (Node { op, operands, .. }, rows) = (&program.nodes[*node], &descent.weights[term.rows]);
-    let (first, second) = (value(operands[0]), value(operands[operands.len() - 1]));
+    let [first, second] = [0, operands.len() - 1].map(|at| witness.factor(operands[at]));
     let columns = || scale_runs(&term.columns, &[term.scale]);
-    let elements = |values: Vec<Fr>| Side::Elements(values.into());
+    let integers = |table| Side::new(Entries::Integers(table));
     match *op {
         Op::MatMul { matrix } => {
+            let left = Cells::from(&first.table()).times_rows(&scale_runs(rows, &[term.scale]));
             let runs = term.columns.chunks(program.matrices[matrix][0]);
-            let right = runs.flat_map(|run| sheets[matrix].times_rows(run)).collect();
-            let left = Cells::from(first).times_rows(&scale_runs(rows, &[term.scale]));
-            [elements(left), elements(right)]
+            [left, runs.flat_map(|run| sheets[matrix].times_rows(run)).collect()]
+                .map(Side::elements)
         }
         Op::Scores => {
-            let (keys, columns, mut pairs) = (second.rows().collect::<Vec<_>>(), columns(), rows);
-            let with_weights = |range: std::ops::Range<usize>| {
-                (pairs.split_off(..range.len()).unwrap_or_default(), &keys[range])
-            };
-            let tasks: Vec<_> = layout.keys().map(with_weights).collect();
-            let one_row = |(weights, keys)| {
-                scale_runs(&combine(&Limbs::new(weights), keys, second.width), &columns)
-            };
+            let heads = repeat_each(&columns(), first.width / term.columns.len());
             [
-                elements(tasks.into_par_iter().map(one_row).collect::<Vec<_>>().concat()),
-                Side::Integers(first),
+                Side::elements(weighted_keys(second, rows, layout)).weigh_columns(&heads),
+                integers(first),
             ]
         }
         Op::Mix => {
-            let heads = weighted_runs(second, &columns(), first.width);
-            let pairs: Vec<_> = layout.pairs().map(|(row, key)| (rows[row], key)).collect();
-            [elements(pick(&heads, &pairs)), Side::Integers(first)]
+            let (weights, keys): (Vec<_>, _) =
+                layout.pairs().map(|(row, key)| (rows[row], key)).unzip();
+            let columns = weighted_runs(second, &columns(), first.width);
+            [
+                Side::new(Entries::Picked { columns, rows: keys }).weigh_rows(&weights),
+                integers(first),
+            ]
         }
         _ if first.width == second.width => {
-            let columns = columns().into_iter().map(|weight| Scalars.factor(weight)).collect();
-            let left = Side::Weighted { table: first, rows: Scalars.pack_all(rows), columns };
-            [left, Side::Integers(second)]
+            [integers(first).weigh_rows(rows).weigh_columns(&columns()), integers(second)]
         }
         _ => {
-            let runs = weighted_runs(first, &columns(), second.width);
-            let rows: Vec<_> = rows.iter().copied().zip(0..).collect();
-            [elements(pick(&runs, &rows)), Side::Integers(second)]
+            let columns = weighted_runs(first, &columns(), second.width);
+            let runs = Entries::Picked { columns, rows: (0..rows.len()).collect() };
+            [Side::new(runs).weigh_rows(rows), integers(second)]
         }
     }
 }
 
-/// For each of so many runs of columns, each row's weighted sum over it.
-fn weighted_runs(table: &Table<i64>, weights: &[Fr], runs: usize) -> Vec<Vec<Fr>> {
-    let (cells, length) = (Cells::from(table), table.width / runs);
-    let runs = weights.par_chunks(length).enumerate();
-    runs.map(|(run, weights)| cells.times_columns(run * length, weights)).collect()
+/// Row-major: for each row, the sum of its keys, each times its pair's weight.
+fn weighted_keys(keys: &Narrow, mut weights: &[Fr], layout: &Layout) -> Vec<Fr> {
+    let table = keys.table();
+    let rows: Vec<_> = table.rows().collect();
+    let with_weights = |keys: std::ops::Range<usize>| {
+        (weights.split_off(..keys.len()).unwrap_or_default(), &rows[keys])
+    };
+    let tasks: Vec<_> = layout.keys().map(with_weights).collect();
+    let sums = tasks
+        .into_par_iter()
+        .map(|(weights, rows)| combine(&Limbs::new(weights), rows, keys.width));
+    sums.collect::<Vec<_>>().concat()
 }
 
-/// Row-major: each of the named rows of `columns`, times its weight.
-fn pick(columns: &[Vec<Fr>], rows: &[(Fr, usize)]) -> Vec<Fr> {
-    let entry = |at: usize| {
-        let (weight, row) = rows[at / columns.len()];
-        weight * columns[at % columns.len()][row]
-    };
-    (0..rows.len() * columns.len()).into_par_iter().with_min_len(1 << 11).map(entry).collect()
+/// For each of so many runs of columns, each row's weighted sum over it.
+fn weighted_runs(value: &Narrow, weights: &[Fr], runs: usize) -> Vec<Vec<Fr>> {
+    let (table, length) = (value.table(), value.width / runs);
+    let runs = weights.par_chunks(length).enumerate();
+    runs.map(|(run, weights)| Cells::from(&table).times_columns(run * length, weights)).collect()
 }

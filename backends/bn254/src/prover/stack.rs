@@ -1,34 +1,63 @@
 //! Proves a [`Stack`]'s inner product on the sumcheck engine.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use ark_bn254::Fr;
 use ark_ff::Field as _;
 use bytemuck::Zeroable;
 use rayon::prelude::*;
-use vhec_compiler::rowwise::Table;
 use vhec_core::field::{Field, LANE_VARIABLES, LANES, PackedField};
 use vhec_core::multilinear::Evaluation;
 use vhec_core::sumcheck::{Prover, Weight, Workspace, prove_inner_product};
 use vhec_core::transcript::ProverTape;
 use vhec_core::vectorized;
 
-use crate::field::{Block, Scalars};
+use super::narrow::Narrow;
+use crate::field::{Block, Scalars, SmallFactor};
 use crate::stack::{Piece, Stack};
 
 const TASK_ROWS: usize = 64;
 
-/// One side of a piece. Missing rows are zero.
-pub enum Side<'a> {
+/// One side of a piece: its entries, each times the weight of its row and of its column, where
+/// there are any.
+pub struct Side<'a> {
+    entries: Entries<'a>,
+    rows: Option<Vec<Block>>,
+    columns: Option<Vec<<Scalars as PackedField>::Factor>>,
+}
+
+/// Missing rows are zero.
+pub enum Entries<'a> {
     /// Row-major.
     Elements(Cow<'a, [Fr]>),
-    Integers(&'a Table<i64>),
-    /// Each entry times a weight for its row, and one for its column.
-    Weighted {
-        table: &'a Table<i64>,
-        rows: Vec<Block>,
-        columns: Vec<<Scalars as PackedField>::Factor>,
+    Integers(&'a Narrow),
+    /// The named rows of some columns.
+    Picked {
+        columns: Vec<Vec<Fr>>,
+        rows: Vec<usize>,
     },
+}
+
+impl<'a> Side<'a> {
+    pub fn new(entries: Entries<'a>) -> Self {
+        Self { entries, rows: None, columns: None }
+    }
+
+    pub fn elements(elements: impl Into<Cow<'a, [Fr]>>) -> Self {
+        Self::new(Entries::Elements(elements.into()))
+    }
+
+    pub fn weigh_rows(self, weights: &[Fr]) -> Self {
+        Self { rows: Some(Scalars.pack_all(weights)), ..self }
+    }
+
+    pub fn weigh_columns(self, weights: &[Fr]) -> Self {
+        Self {
+            columns: Some(weights.iter().map(|&weight| Scalars.factor(weight)).collect()),
+            ..self
+        }
+    }
 }
 
 /// The engine's rows, which have the stack's parts side by side.
@@ -99,23 +128,26 @@ fn write_piece<'a>(
     sides: &[Side<'_>; 2],
     blocks: impl Iterator<Item = (&'a mut [Block], usize)>,
 ) {
-    let (one, zero) = (Scalars::small_factor(Fr::ONE), Block::zeroed());
+    static ONE: LazyLock<SmallFactor> = LazyLock::new(|| Scalars::small_factor(Fr::ONE));
+    let zero = Block::zeroed();
     let down = piece.row_variables() - LANE_VARIABLES;
     vectorized!(|simd| for (out, block) in blocks {
         let (column, block) = (block >> down, block & ((1 << down) - 1));
-        let first = block * LANES * piece.width + column;
-        for (out, side) in out.iter_mut().zip(sides) {
-            *out = match side {
-                Side::Elements(values) => Scalars.pack(gather(values, first, piece.width)),
-                Side::Integers(table) | Side::Weighted { table, .. } => Scalars::scale_wide(
-                    simd,
-                    &one,
-                    &gather(&table.values, first, piece.width),
-                    &zero,
-                ),
+        let row = block * LANES;
+        for (out, Side { entries, rows, columns }) in out.iter_mut().zip(sides) {
+            *out = match entries {
+                Entries::Elements(all) => pack(|lane| all.get((row + lane) * piece.width + column)),
+                Entries::Picked { columns, rows } => {
+                    pack(|lane| rows.get(row + lane).map(|&row| &columns[column][row]))
+                }
+                Entries::Integers(table) => {
+                    Scalars::scale_wide(simd, &ONE, &table.lanes(row, column), &zero)
+                }
             };
-            if let Side::Weighted { rows, columns, .. } = side {
+            if let Some(rows) = rows {
                 *out = Scalars.mul_add(simd, rows.get(block).unwrap_or(&zero), out, &zero);
+            }
+            if let Some(columns) = columns {
                 *out = Scalars.scale_add(simd, &columns[column], out, &zero);
             }
         }
@@ -123,6 +155,6 @@ fn write_piece<'a>(
 }
 
 #[inline(always)]
-fn gather<T: Copy + Default>(values: &[T], first: usize, step: usize) -> [T; LANES] {
-    std::array::from_fn(|lane| values.get(first + lane * step).copied().unwrap_or_default())
+fn pack<'a>(lane: impl Fn(usize) -> Option<&'a Fr>) -> Block {
+    Scalars.pack(std::array::from_fn(|at| lane(at).copied().unwrap_or_default()))
 }

@@ -1,18 +1,17 @@
 //! Runs the program with its hints, and lays the advice out in sheets.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use vhec_compiler::rowwise::{Id, Parameters, Table, execute};
+use vhec_core::vectorized;
 
 use super::hints::mark_first_zeros;
+use super::narrow::Narrow;
 use super::{Conduct, lookups};
-use crate::constraints::{Encoding, Form, LIMB_BITS, MAX_LIMBS};
-use crate::sheets::Sheets;
+use crate::constraints::{Constraints, Encoding, Form, LIMB_BITS, MAX_LIMBS};
+use crate::sheets::{Sheet, Sheets};
 use crate::{Job, Key};
-
-const TASK_CELLS: usize = 1 << 14;
 
 pub struct Witness {
     /// How many each piece of elastic advice has.
@@ -21,98 +20,88 @@ pub struct Witness {
     /// The prover's sheets.
     pub cells: Vec<Table<i32>>,
     /// The operands of products.
-    factors: Vec<Option<Arc<Table<i64>>>>,
+    factors: Vec<Option<Narrow>>,
     pub outputs: Table<i64>,
 }
 
 impl Witness {
     pub fn new(key: &Key, parameters: &Parameters<i64>, job: &Job, conduct: &dyn Conduct) -> Self {
         let (constraints, nodes) = (&key.constraints, &key.constraints.program.nodes);
-        let mut uses = vec![0usize; nodes.len()];
-        let products = (0..nodes.len()).filter(|&id| constraints.is_product(id));
-        products.flat_map(|id| &nodes[id].operands).for_each(|&operand| uses[operand] += 1);
-
-        let (mut limbs, mut factors) = (Vec::new(), vec![None; nodes.len()]);
-        let mut strips = BTreeMap::<Id, Vec<Vec<i32>>>::new();
+        let is_factor = factors(constraints, |_| false);
+        let mut values: Vec<_> = nodes.iter().map(|_| None).collect();
+        let mut limbs = Vec::new();
         let mut visit = |id: Id, value: &mut Arc<Table<i64>>| {
             let encoding = constraints.encoding(id);
             if let Some(Encoding::Selector(along)) = encoding {
                 mark_first_zeros(Arc::make_mut(value), along, &job.layout);
             }
             conduct.on_value(id, value);
-            if let Some(encoding) = encoding {
-                let count = encoding.is_elastic().then(|| limbs_for(&value.values, encoding));
+            if encoding.is_some() || is_factor[id] {
+                let value = Narrow::new(value);
+                let count = encoding.filter(|it| it.is_elastic()).map(|it| limbs_for(&value, it));
                 limbs.extend(count);
-                strips.insert(id, cut(&value.values, &encoding.form(count.unwrap_or(0))));
-            }
-            factors[id] = (uses[id] > 0).then(|| value.clone());
-            // A product with advice in no limbs is zero, and needs no proof.
-            let operands = &nodes[id].operands;
-            let is_zero = |operand| strips.get(operand).is_some_and(Vec::is_empty);
-            if constraints.is_product(id) && operands.iter().any(is_zero) {
-                for &operand in operands {
-                    uses[operand] -= 1;
-                    factors[operand].take_if(|_| uses[operand] == 0);
-                }
+                values[id] = (count != Some(0)).then_some(value);
             }
         };
         let outputs =
             execute(&constraints.program, parameters, &job.layout, &job.inputs, &mut visit);
 
         let sheets = Sheets::new(constraints, &job.layout, &limbs, key.block_variables);
-        let mut cells = lay_out(&sheets, strips);
+        let own = sheets.constants + 1..sheets.grids.len();
+        let mut cells: Vec<_> = own.map(|sheet| lay_out(&sheets, sheet, &values)).collect();
+        let is_factor = factors(constraints, |id| sheets.is_zero(id));
+        let factors =
+            values.into_iter().zip(is_factor).map(|(value, is)| value.filter(|_| is)).collect();
         lookups::count(&sheets, &mut cells);
         conduct.on_cells(&sheets, &mut cells);
         Self { limbs, sheets, cells, factors, outputs }
     }
 
-    pub fn factor(&self, id: Id) -> &Table<i64> {
-        self.factors[id].as_deref().unwrap_or_else(|| unreachable!("a product's operands are kept"))
+    pub fn factor(&self, id: Id) -> &Narrow {
+        self.factors[id].as_ref().unwrap_or_else(|| unreachable!("a product's operands are kept"))
     }
 }
 
-/// The fewest that hold every value.
-fn limbs_for(values: &[i64], encoding: Encoding) -> u8 {
-    let bits = |&value: &i64| match encoding {
-        Encoding::Signed => (value << 1) ^ (value >> 63),
-        _ => value.wrapping_abs(),
-    };
-    let in_task = |values: &[i64]| values.iter().map(bits).fold(0, |all, bits| all | bits);
-    let all = values.par_chunks(TASK_CELLS).map(in_task).reduce(|| 0, |a, b| a | b);
-    ((i64::BITS - all.leading_zeros()).div_ceil(LIMB_BITS) as u8).min(MAX_LIMBS)
-}
-
-/// The cells of each limb. The last takes whatever is left, so the cells always add up to the value.
-fn cut(values: &[i64], form: &Form) -> Vec<Vec<i32>> {
-    let limb = |limb: usize| {
-        let (start, is_last) = (limb as u32 * LIMB_BITS, limb + 1 == form.roles.len());
-        let mask = if is_last { -1 } else { (1 << LIMB_BITS) - 1 };
-        let (low, lift) = (form.low, form.lift);
-        let cell =
-            move |&value: &i64| ((value.wrapping_sub(low) << lift) as u64 >> start) as i32 & mask;
-        values.par_iter().with_min_len(TASK_CELLS).map(cell).collect()
-    };
-    (0..form.roles.len()).map(limb).collect()
-}
-
-fn lay_out(sheets: &Sheets, strips: BTreeMap<Id, Vec<Vec<i32>>>) -> Vec<Table<i32>> {
-    let mut by_sheet = vec![Vec::new(); sheets.witness_grids().len()];
-    for (id, limbs) in strips {
-        for (&(sheet, first), cells) in sheets.placements[&id].limbs.iter().zip(limbs) {
-            by_sheet[sheets.in_witness(sheet)].push((first, cells));
+/// Whether each node is an operand of a product that needs a proof.
+fn factors(constraints: &Constraints, is_zero: impl Fn(Id) -> bool) -> Vec<bool> {
+    let nodes = &constraints.program.nodes;
+    let mut is_factor = vec![false; nodes.len()];
+    for (id, node) in nodes.iter().enumerate() {
+        if constraints.is_product(id) && !node.operands.iter().any(|&operand| is_zero(operand)) {
+            node.operands.iter().for_each(|&operand| is_factor[operand] = true);
         }
     }
-    let grids = sheets.witness_grids().iter().zip(by_sheet);
-    grids.map(|(grid, strips)| side_by_side(grid.rows, grid.columns, &strips)).collect()
+    is_factor
 }
 
-fn side_by_side(height: usize, width: usize, strips: &[(usize, Vec<i32>)]) -> Table<i32> {
-    let mut values = vec![0; height * width];
-    values.par_chunks_mut(width.max(1)).enumerate().for_each(|(row, out)| {
-        for (first, cells) in strips {
-            let length = cells.len() / height;
-            out[*first..][..length].copy_from_slice(&cells[row * length..][..length]);
+/// The fewest that hold every entry.
+fn limbs_for(value: &Narrow, encoding: Encoding) -> u8 {
+    let bits = |entry: i64| match encoding {
+        Encoding::Signed => (entry << 1) ^ (entry >> 63),
+        _ => entry.wrapping_abs(),
+    };
+    let length = i64::BITS - (bits(value.least) | bits(value.greatest)).leading_zeros();
+    (length.div_ceil(LIMB_BITS) as u8).min(MAX_LIMBS)
+}
+
+/// A value's last limb takes whatever is left, so its cells always add up to it.
+fn lay_out(sheets: &Sheets, sheet: Sheet, values: &[Option<Narrow>]) -> Table<i32> {
+    let mut strips = Vec::new();
+    for (&id, placement) in &sheets.placements {
+        let own = placement.limbs.iter().zip(0..).filter(|((its, _), _)| *its == sheet);
+        for (&(_, first), limb) in own {
+            strips.extend(values[id].as_ref().map(|value| (first, value, &placement.form, limb)));
         }
+    }
+    let grid = sheets.grids[sheet];
+    let mut cells = vec![0; grid.rows * grid.columns];
+    cells.par_chunks_mut(grid.columns.max(1)).enumerate().for_each(|(row, out)| {
+        vectorized!(|simd| for &(first, value, &Form { low, lift, ref roles }, limb) in &strips {
+            let mask = if limb + 1 == roles.len() as u32 { -1 } else { (1 << LIMB_BITS) - 1 };
+            value.map_row(row, &mut out[first..], move |entry| {
+                ((entry.wrapping_sub(low) << lift) as u64 >> (limb * LIMB_BITS)) as i32 & mask
+            });
+        });
     });
-    Table { width, values }
+    Table { width: grid.columns, values: cells }
 }

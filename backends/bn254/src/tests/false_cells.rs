@@ -9,11 +9,12 @@ use crate::prover::{Conduct, Honest, Witness, count};
 use crate::sheets::Sheets;
 
 type Cells = [Table<i32>];
+type Change<'a> = &'a (dyn Fn(&Sheets, &mut Cells) + Sync);
 
 #[derive(Default)]
 struct Cheat<'a> {
     values: Vec<(Id, usize, i64)>,
-    committed: Option<&'a (dyn Fn(&Sheets, &mut Cells) + Sync)>,
+    committed: Option<Change<'a>>,
     looked_up: Option<&'a Cells>,
     /// Gives a short range's repeated rows numbers of their own.
     widens_table: bool,
