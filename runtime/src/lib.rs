@@ -48,6 +48,7 @@
 //! ```
 
 mod cache;
+mod chat;
 mod circuit;
 mod container;
 mod encrypted;
@@ -77,7 +78,8 @@ pub use inference::{
 pub use key::{Key, KeyFile, Scheme};
 pub use loader::FileLoader;
 pub use messages::{Proved, Request, Response, SecretKey, Stored};
-pub use prompts::{Content, Decoding, Draft, Prompt, Prompts};
+pub use prompts::{Content, Draft, Prompt, Prompts, Sampling};
+pub use chat::{ChatTemplate, Message};
 pub use rows::Rows;
 pub use tokenizer::{Tokenizer, TokenizerName, TokenizerSearch};
 pub use vhec_bn254::Origin;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::container::Kind;
 use crate::error::quoted;
-use crate::{Error, Result, Signature, Tokenizer};
+use crate::{Error, Message, Result, Signature, TokenTerms, Tokenizer};
 
 /// The limit of a prompt that has none, where the capacity leaves room for it.
 const DEFAULT_LIMIT: usize = 16;
@@ -16,7 +16,6 @@ const DEFAULT_LIMIT: usize = 16;
 /// Sequences to continue, each on its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prompts {
-    pub decoding: Decoding,
     /// A sequence ends with the first of these that is generated.
     pub stop: Vec<u32>,
     pub prompts: Vec<Prompt>,
@@ -27,15 +26,14 @@ pub struct Prompt {
     pub ids: Vec<u32>,
     /// The most tokens to generate.
     pub limit: u32,
+    /// With none, the token with the largest logit is chosen, and the lowest id among equals.
+    pub sampling: Option<Sampling>,
 }
 
-/// How logits become a token. A rule with parameters, such as a temperature, is another variant.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decoding {
-    /// The token with the largest logit, and the lowest id among equals.
-    #[default]
-    Greedy,
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sampling {
+    pub temperature: f64,
+    pub seed: u64,
 }
 
 /// A prompt before it is tokenized.
@@ -43,17 +41,28 @@ pub enum Decoding {
 pub struct Draft {
     pub content: Content,
     pub limit: Option<u32>,
+    /// With none, or 0, decoding is greedy.
+    pub temperature: Option<f64>,
+    /// With none, one is drawn from the operating system.
+    pub seed: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     Text(String),
     Ids(Vec<u32>),
+    Chat(Vec<Message>),
+}
+
+impl From<Content> for Draft {
+    fn from(content: Content) -> Self {
+        Self { content, limit: None, temperature: None, seed: None }
+    }
 }
 
 impl Draft {
     pub fn text(text: &str) -> Self {
-        Self { content: Content::Text(text.to_owned()), limit: None }
+        Content::Text(text.to_owned()).into()
     }
 
     /// Reads JSON or JSON Lines. The name of the circuit's input may stand for `prompt`.
@@ -83,45 +92,61 @@ impl Draft {
     }
 
     fn from_json(input: &str, value: Value) -> Result<Self> {
-        let (content, limit) = match value {
-            Value::Object(mut object) => {
-                let content = object.remove("prompt").or_else(|| object.remove(input));
-                let content = content.ok_or_else(|| wrong_form("`prompt` is missing"))?;
-                (content, object.remove("max_tokens").filter(|limit| !limit.is_null()))
-            }
-            bare => (bare, None),
+        let Value::Object(mut object) = value else { return Content::of_prompt(value).map(Self::from) };
+        let mut take = |key: &str| object.remove(key).filter(|value| !value.is_null());
+        let limit = take("max_tokens").map(|it| whole(&it, "a number of tokens")).transpose()?;
+        let temperature = take("temperature").map(|it| it.as_f64().ok_or_else(|| not(&it, "a temperature")));
+        let seed = take("seed").map(|it| it.as_u64().map_or_else(|| whole(&it, "a seed").map(u64::from), Ok));
+        let content = match (take("messages"), object.remove("prompt").or_else(|| object.remove(input))) {
+            (Some(messages), None | Some(Value::Null)) => serde_json::from_value(messages)
+                .map(Content::Chat)
+                .map_err(|cause| Error::refused(format!("`messages` is no list of messages: {cause}")))?,
+            (Some(_), Some(_)) => return Err(wrong_form("there are both `prompt` and `messages`")),
+            (None, prompt) => Content::of_prompt(prompt.ok_or_else(|| wrong_form("`prompt` is missing"))?)?,
         };
-        let content = match content {
-            Value::String(text) => Content::Text(text),
-            Value::Array(ids) => {
-                Content::Ids(ids.iter().map(|id| whole(id, "a token id")).collect::<Result<_>>()?)
-            }
-            other => return Err(not(&other, "text or a list of token ids")),
-        };
-        let limit = limit.map(|limit| whole(&limit, "a number of tokens")).transpose()?;
-        Ok(Self { content, limit })
+        Ok(Self { content, limit, temperature: temperature.transpose()?, seed: seed.transpose()? })
     }
 
     pub fn is_text(&self) -> bool {
-        matches!(self.content, Content::Text(_))
+        !matches!(self.content, Content::Ids(_))
     }
 
-    pub(crate) fn into_ids(self, tokenizer: Option<&Tokenizer>) -> Result<Vec<u32>> {
-        match (self.content, tokenizer) {
-            (Content::Ids(ids), _) => Ok(ids),
-            (Content::Text(text), _) if text.is_empty() => Ok(Vec::new()),
-            (Content::Text(text), Some(tokenizer)) => tokenizer.encode(&text),
-            (Content::Text(_), None) => Err(Error::refused("the circuit has no tokenizer").with_help(
+    pub(crate) fn into_ids(self, terms: &TokenTerms, tokenizer: Option<&Tokenizer>) -> Result<Vec<u32>> {
+        match (self.content, tokenizer, &terms.chat) {
+            (Content::Ids(ids), ..) => Ok(ids),
+            (Content::Text(text), ..) if text.is_empty() => Ok(Vec::new()),
+            (Content::Chat(messages), ..) if messages.is_empty() => Ok(Vec::new()),
+            (_, None, _) => Err(Error::refused("the circuit has no tokenizer").with_help(
                 "put tokenizer.json beside the weights, or give token ids: {\"prompt\": [464, 6766]}",
             )),
+            (Content::Text(text), Some(tokenizer), _) => tokenizer.encode(&text),
+            (Content::Chat(messages), Some(tokenizer), Some(chat)) => chat.encode(&messages, tokenizer),
+            (Content::Chat(_), _, None) => Err(Error::refused("the model has no chat template")
+                .with_help("give a plain prompt, or use a model that was tuned for chat")),
         }
     }
 
-    pub(crate) fn finish(self, tokenizer: Option<&Tokenizer>, capacity: usize) -> Result<Prompt> {
+    pub(crate) fn finish(self, terms: &TokenTerms, tokenizer: Option<&Tokenizer>) -> Result<Prompt> {
+        // JSON readers keep 53 bits of a number.
+        let fresh = || getrandom::u64().map(|seed| seed >> 11).map_err(Error::refused);
+        let sampled = |temperature| Ok(Sampling { temperature, seed: self.seed.map_or_else(fresh, Ok)? });
+        let sampling: Option<Result<_>> = self.temperature.filter(|&it| it != 0.0).map(sampled);
         let limit = self.limit;
-        let ids = self.into_ids(tokenizer)?;
-        let room = capacity.saturating_sub(ids.len()).clamp(1, DEFAULT_LIMIT);
-        Ok(Prompt { limit: limit.unwrap_or(room as u32), ids })
+        let ids = self.into_ids(terms, tokenizer)?;
+        let room = terms.capacity.saturating_sub(ids.len()).clamp(1, DEFAULT_LIMIT);
+        Ok(Prompt { limit: limit.unwrap_or(room as u32), ids, sampling: sampling.transpose()? })
+    }
+}
+
+impl Content {
+    fn of_prompt(value: Value) -> Result<Self> {
+        match value {
+            Value::String(text) => Ok(Self::Text(text)),
+            Value::Array(ids) => {
+                ids.iter().map(|id| whole(id, "a token id")).collect::<Result<_>>().map(Self::Ids)
+            }
+            other => Err(not(&other, "text or a list of token ids")),
+        }
     }
 }
 
@@ -164,7 +189,7 @@ mod tests {
 
     #[test]
     fn every_form_gives_the_same_prompts() {
-        let ids = Draft { content: Content::Ids(vec![4, 5]), limit: None };
+        let ids = Draft::from(Content::Ids(vec![4, 5]));
         let lines =
             "{\"prompt\": \"é\", \"ids\": [9]}\r\n\r\n{\"ids\": [4, 5.0], \"max_tokens\": null}";
         let utf16 = format!("\u{feff}{lines}").encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -7,6 +7,9 @@ use vhec_core::transcript::Statement;
 use crate::Key;
 use crate::descent::SIDE_VARIABLES;
 
+/// The greatest magnitude in [`Job::noise`]. With it, differences of logits still fit 63 bits.
+pub const MAX_NOISE: i64 = 1 << 59;
+
 /// The claim that a key's program, on these inputs, gives these outputs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
@@ -15,6 +18,8 @@ pub struct Job {
     pub inputs: Table<i64>,
     /// A row for each answer.
     pub outputs: Table<i64>,
+    /// A row for each answer, which is added to [`IntegerProgram::logits`] before their argmax.
+    pub noise: Option<Table<i64>>,
 }
 
 /// What else a proof is tied to.
@@ -29,7 +34,7 @@ pub struct Binding {
 impl Job {
     /// Names what keeps this from being a job for the program.
     pub(crate) fn check(&self, program: &IntegerProgram) -> Result<(), &'static str> {
-        let (Self { layout, inputs, outputs }, most) = (self, 1 << SIDE_VARIABLES);
+        let (Self { layout, inputs, outputs, .. }, most) = (self, 1 << SIDE_VARIABLES);
         let holds = |condition: bool, cause| condition.then_some(()).ok_or(cause);
         let sequences = &layout.sequences;
         let is_sane = sequences.iter().all(|it| it.answers <= it.rows && it.rows <= most);
@@ -43,6 +48,11 @@ impl Job {
             width > 0 && (table.width, table.values.len()) == (width, width * layout.height(domain))
         };
         holds(fits(inputs, Domain::Rows, program.inputs), "the inputs do not fit the program")?;
+        if let Some(noise) = &self.noise {
+            let width = program.logits().map_or(0, |logits| program.nodes[logits].width);
+            let is_small = noise.values.iter().all(|it| (-MAX_NOISE..=MAX_NOISE).contains(it));
+            holds(is_small && fits(noise, Domain::Answers, width), "the noise does not fit the program")?;
+        }
         let width = program.output_width();
         holds(fits(outputs, Domain::Answers, width), "the outputs do not fit the program")
     }
@@ -57,7 +67,8 @@ impl Job {
         let sequences = &self.layout.sequences;
         let lengths = sequences.iter().flat_map(|sequence| [sequence.rows, sequence.answers]);
         let lengths = [sequences.len()].into_iter().chain(lengths).map(|length| length as i64);
-        let numbers = lengths.chain(self.inputs.values.iter().chain(&self.outputs.values).copied());
+        let tables = [&self.inputs, &self.outputs].into_iter().chain(&self.noise);
+        let numbers = lengths.chain(tables.flat_map(|table| &table.values).copied());
         let bytes: Vec<u8> =
             key.digest.into_iter().chain(numbers.flat_map(i64::to_le_bytes)).collect();
         let Binding { key, request, part } = binding;

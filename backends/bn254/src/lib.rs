@@ -27,7 +27,7 @@ mod verifier;
 
 pub use constraints::describe;
 pub use field::Scalars;
-pub use job::{Binding, Job};
+pub use job::{Binding, Job, MAX_NOISE};
 pub use key::Key;
 pub use prover::prove;
 pub use reference::{OpeningKey, Origin, Reference, ReferenceError};

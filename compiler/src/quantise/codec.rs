@@ -10,7 +10,7 @@ pub enum Codec {
     /// An entry for each input column and each output column.
     Reals { inputs: Vec<InputScale>, outputs: Vec<Scale> },
     /// Ids and positions are their own integers.
-    Tokens { vocabulary: usize, logits: Option<Logits> },
+    Tokens { vocabulary: usize, logits: Logits },
 }
 
 /// The integer `i` stands for `step · i + offset`.
@@ -36,6 +36,8 @@ pub struct Logits {
 }
 
 impl Scale {
+    pub const IDENTITY: Self = Self { step: 1.0, offset: 0.0 };
+
     pub fn decode(self, integer: i64) -> f64 {
         self.step * integer as f64 + self.offset
     }
@@ -58,7 +60,7 @@ impl Codec {
             &Self::Tokens { vocabulary, logits } => {
                 (program.inputs, program.output_width()) == (POSITION_COLUMN + 1, 1)
                     && vocabulary > 0
-                    && logits.is_none_or(|logits| logits.node < program.nodes.len())
+                    && program.logits() == Some(logits.node)
             }
         }
     }

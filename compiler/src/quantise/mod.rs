@@ -24,7 +24,7 @@ mod within;
 pub use codec::{Codec, InputScale, Logits, Scale};
 
 use crate::ir::Signature;
-use crate::rowwise::{Id, IntegerProgram, Op, Parameters, RealProgram, Table};
+use crate::rowwise::{IntegerProgram, Parameters, RealProgram, Table};
 use crate::{Diagnostic, Span};
 
 /// Changes whenever the same circuit may give other integers.
@@ -113,11 +113,5 @@ impl Circuit<'_> {
     /// Where errors about the whole circuit point.
     fn span(&self) -> &Span {
         &self.spans[self.program.outputs[0]]
-    }
-
-    /// The node whose argmax is the next token.
-    fn logits(&self) -> Option<Id> {
-        let output = &self.program.nodes[self.program.outputs[0]];
-        matches!(output.op, Op::ArgMax { .. }).then(|| output.operands[0])
     }
 }

@@ -88,7 +88,7 @@ impl<'a> Runner<'a> {
         let (inputs, mut logits) = (Table { width: 2, values: values.collect() }, None);
         let answers = decoder.step_visiting(appends, &inputs, &mut |id, table| {
             self.observer.see(id, table);
-            if Some(id) == self.circuit.logits() {
+            if Some(id) == self.circuit.program.logits() {
                 logits = Some(table.clone());
             }
         });

@@ -241,7 +241,11 @@ impl<'a> Translator<'a> {
             errors.extend(self.builder.with_floating_error(output.value(Domain::Answers)).errors);
         }
         let codec = match &self.circuit.signature.tokens {
-            Some(tokens) => Codec::Tokens { vocabulary: tokens.vocabulary, logits: self.logits },
+            Some(tokens) => {
+                let logits = self.logits.filter(|it| self.builder.program.logits() == Some(it.node));
+                let unfit = || Diagnostic::new(self.circuit.span(), "this is no `argmax` of logits");
+                Codec::Tokens { vocabulary: tokens.vocabulary, logits: logits.ok_or_else(unfit)? }
+            }
             None => Codec::Reals { inputs: self.inputs, outputs: scales },
         };
         let Builder { program, parameters, spans, .. } = self.builder;

@@ -148,6 +148,13 @@ impl<N, P> Program<N, P> {
         self.nodes.len() - 1
     }
 
+    /// The node whose argmax is the only output, if there is one. Sampling adds its noise to this.
+    pub fn logits(&self) -> Option<Id> {
+        let &[output] = &self.outputs[..] else { return None };
+        let Node { op, operands, width, .. } = &self.nodes[output];
+        matches!((op, width), (Op::ArgMax { .. }, 1)).then(|| operands[0])
+    }
+
     pub fn output_width(&self) -> usize {
         self.outputs.iter().map(|&id| self.nodes[id].width).sum()
     }

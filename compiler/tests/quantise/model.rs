@@ -187,7 +187,7 @@ pub fn proved_logits(
     mut visit: impl FnMut(Id, &Table<i64>),
 ) -> Table<f64> {
     let Quantised { program, parameters, codec, .. } = quantised;
-    let Codec::Tokens { logits: Some(wanted), .. } = codec else { panic!("there are no logits") };
+    let Codec::Tokens { logits: wanted, .. } = codec else { panic!("there are no logits") };
     let ((layout, inputs), mut logits) = (job(ids), None);
     execute(program, parameters, &layout, &codec.encode(&inputs), &mut |id, table| {
         visit(id, table);

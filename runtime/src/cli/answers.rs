@@ -14,6 +14,8 @@ struct Record {
     text: Option<String>,
     ids: Vec<u32>,
     finish: &'static str,
+    temperature: f64,
+    seed: Option<u64>,
 }
 
 pub fn deliver(
@@ -48,6 +50,8 @@ pub fn deliver(
     report.field("outputs", column(|record| record.ids.clone().into()));
     report.field("prompt_ids", column(|record| record.prompt_ids.clone().into()));
     report.field("finish", column(|record| record.finish.into()));
+    report.field("temperature", column(|record| record.temperature.into()));
+    report.field("seed", column(|record| record.seed.into()));
     if tokenizer.is_some() {
         report.field("text", column(|record| record.text.clone().into()));
         report.field("prompts", column(|record| record.prompt.clone().into()));
@@ -57,16 +61,20 @@ pub fn deliver(
 
 impl Record {
     fn new(generation: Generation, texts: Option<[String; 2]>) -> Self {
-        let Generation { prompt: prompt_ids, ids, stopped } = generation;
+        let Generation { prompt: prompt_ids, ids, stopped, sampling } = generation;
         let [prompt, text] = texts.map_or([None, None], |texts| texts.map(Some));
-        Self { prompt, prompt_ids, text, ids, finish: if stopped { "stop" } else { "limit" } }
+        let (temperature, seed) = sampling.map_or((0.0, None), |it| (it.temperature, Some(it.seed)));
+        let finish = if stopped { "stop" } else { "limit" };
+        Self { prompt, prompt_ids, text, ids, finish, temperature, seed }
     }
 
     fn to_text(&self) -> String {
         let show = |text: &Option<String>, ids| text.as_deref().map_or(format!("{ids:?}"), inert);
         let end = if self.finish == "stop" { "a stop id" } else { "the limit" };
+        let sampled = |seed| format!(", sampled at temperature {} with seed {seed}", self.temperature);
+        let sampling = self.seed.map(sampled).unwrap_or_default();
         format!(
-            "Prompt: {}\nText:   {}\n        {}, ended by {end}",
+            "Prompt: {}\nText:   {}\n        {}{sampling}, ended by {end}",
             show(&self.prompt, &self.prompt_ids),
             show(&self.text, &self.ids),
             counted(self.ids.len(), "token"),

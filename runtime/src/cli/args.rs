@@ -169,6 +169,18 @@ pub struct Input {
     /// Always generate up to the limit
     #[arg(long, conflicts_with = "stop")]
     pub no_stop: bool,
+    /// Sample at this temperature, from 0 to 100 [default: 0, the likeliest token]
+    #[arg(long, value_name = "T")]
+    pub temperature: Option<f64>,
+    /// Fixes the sample [default: a fresh one for each prompt]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Put each text in the model's chat template, as the user's message
+    #[arg(long)]
+    pub chat: bool,
+    /// A system message to go before it
+    #[arg(long, value_name = "TEXT", requires = "chat", allow_hyphen_values = true)]
+    pub system: Option<String>,
 }
 
 #[derive(Args)]

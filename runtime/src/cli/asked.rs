@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use vhec::{Draft, Error, Result, Rows, Signature, Task, TokenTerms, Tokenizer, files};
+use vhec::{Content, Draft, Error, Message, Result, Rows, Signature, Task, TokenTerms, Tokenizer, files};
 
 use crate::args::Input;
 use crate::report::Report;
@@ -36,9 +36,22 @@ impl Input {
             Some(path) => Draft::parse(signature, &bytes, path)?,
             None => self.prompt.iter().map(|text| Draft::text(text)).collect(),
         };
-        drafts.iter_mut().for_each(|draft| draft.limit = draft.limit.or(self.max_tokens));
+        drafts.iter_mut().for_each(|draft| self.complete(draft));
         report.field("rows", drafts.len());
         Ok(Plain::Drafts(drafts, self))
+    }
+
+    /// A prompt's own settings come before the options.
+    fn complete(&self, draft: &mut Draft) {
+        draft.limit = draft.limit.or(self.max_tokens);
+        draft.temperature = draft.temperature.or(self.temperature);
+        draft.seed = draft.seed.or(self.seed);
+        if let (true, Content::Text(text)) = (self.chat, &draft.content)
+            && !text.is_empty()
+        {
+            let system = self.system.iter().map(|text| Message::new("system", text));
+            draft.content = Content::Chat(system.chain([Message::new("user", text)]).collect());
+        }
     }
 
     pub fn rows(&self, signature: &Signature, bytes: Vec<u8>, report: &mut Report) -> Result<Rows> {
@@ -56,6 +69,9 @@ impl Input {
             ("--max-tokens", self.max_tokens.is_some()),
             ("--stop", !self.stop.is_empty()),
             ("--no-stop", self.no_stop),
+            ("--temperature", self.temperature.is_some()),
+            ("--seed", self.seed.is_some()),
+            ("--chat", self.chat),
         ];
         options.iter().find(|(_, is_given)| *is_given).map_or(Ok(()), |(option, _)| {
             Err(Error::refused(format!("`{option}` does not apply: {because}")))

@@ -71,7 +71,7 @@ impl Circuit {
         }
 
         let model = self.model(cache, progress)?;
-        let &Codec::Tokens { logits: Some(logits), .. } = model.codec() else {
+        let &Codec::Tokens { logits, .. } = model.codec() else {
             return Err(unfit());
         };
         let parameters = lowered.parameters()?;

@@ -1,9 +1,13 @@
 //! Generation with a key–value cache, the same for the real program and the integer one.
 
-use vhec_compiler::rowwise::{Append, Decoder, Id, Number, Parameters, Primitive, Program, Table};
+use std::sync::Arc;
+
+use vhec_compiler::quantise::Scale;
+use vhec_compiler::rowwise::{Append, Decoder, Number, Parameters, Primitive, Program, Table};
 
 use super::Generation;
 use super::parts::parts;
+use super::sampling::in_steps;
 use crate::{Progress, Prompt, Prompts};
 
 /// Sees the logits behind each generated token, with its prompt's index.
@@ -12,11 +16,17 @@ pub type Watch<'a> = &'a mut dyn FnMut(usize, &[f64]);
 /// A number that can hold a token id.
 pub(crate) trait Token: Number + From<u32> {
     fn real(self) -> f64;
+    /// For logits that each stand for `step`.
+    fn add_noise(&mut self, noise: f64, step: f64);
 }
 
 impl Token for f64 {
     fn real(self) -> f64 {
         self
+    }
+
+    fn add_noise(&mut self, noise: f64, step: f64) {
+        *self += noise / step;
     }
 }
 
@@ -24,13 +34,18 @@ impl Token for i64 {
     fn real(self) -> f64 {
         self as f64
     }
+
+    fn add_noise(&mut self, noise: f64, step: f64) {
+        *self += in_steps(noise, step);
+    }
 }
 
 pub(crate) struct Generator<'a, N: Number, P> {
     pub program: &'a Program<N, P>,
     pub parameters: &'a Parameters<N>,
-    /// The node of the logits, and who wants to see them.
-    pub watch: Option<(Id, Watch<'a>)>,
+    /// What the logits stand for.
+    pub scale: Scale,
+    pub watch: Option<Watch<'a>>,
 }
 
 impl<N: Token, P: Primitive<N>> Generator<'_, N, P> {
@@ -45,6 +60,18 @@ impl<N: Token, P: Primitive<N>> Generator<'_, N, P> {
             generations.extend(self.together(prompts, part.start, &request.stop, &progress));
         }
         generations
+    }
+
+    /// Shows the logits of the token at `position`, and then adds any noise.
+    fn prepare(&mut self, logits: &mut [N], index: usize, prompt: &Prompt, position: usize) {
+        let Scale { step, offset } = self.scale;
+        if let Some(watch) = &mut self.watch {
+            watch(index, &logits.iter().map(|it| step * it.real() + offset).collect::<Vec<_>>());
+        }
+        if let Some(sampling) = prompt.sampling {
+            let noise = sampling.noise(position, logits.len());
+            logits.iter_mut().zip(noise).for_each(|(logit, noise)| logit.add_noise(noise, step));
+        }
     }
 
     /// Each step reads the weights once for all unfinished prompts. `first` is the first's index.
@@ -72,17 +99,16 @@ impl<N: Token, P: Primitive<N>> Generator<'_, N, P> {
                 );
                 appends.push(Append { sequence, rows: unread.len(), answers: 1 });
             }
-            let next =
-                decoder.step_visiting(&appends, &Table { width: 2, values }, &mut |id, value| {
-                    if let Some((_, watch)) = self.watch.as_mut().filter(|(node, _)| *node == id) {
-                        for (sequence, logits) in unfinished.iter().zip(value.rows()) {
-                            watch(
-                                first + sequence,
-                                &logits.iter().map(|logit| logit.real()).collect::<Vec<_>>(),
-                            );
-                        }
+            let mut visit = |id, value: &mut Arc<Table<N>>| {
+                if Some(id) == self.program.logits() {
+                    let Table { width, values } = Arc::make_mut(value);
+                    for (&sequence, logits) in unfinished.iter().zip(values.chunks_mut(*width)) {
+                        let (prompt, count) = (&prompts[sequence], generated[sequence].len());
+                        self.prepare(logits, first + sequence, prompt, prompt.ids.len() + count);
                     }
-                });
+                }
+            };
+            let next = decoder.step_visiting(&appends, &Table { width: 2, values }, &mut visit);
             for (&sequence, id) in unfinished.iter().zip(next.values) {
                 generated[sequence].push(id.real() as u32);
             }

@@ -7,6 +7,7 @@ mod model;
 mod parts;
 mod prover;
 mod reference;
+mod sampling;
 mod setup;
 mod source;
 mod task;

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use vhec_compiler::quantise::{Codec, Quantised};
+use vhec_compiler::quantise::{Codec, Quantised, Scale};
 use vhec_compiler::rowwise::{IntegerMatrix, IntegerProgram, Layout, Parameters, Table, execute};
 
 use super::generate::Generator;
@@ -108,16 +108,8 @@ impl Model {
         watch: Option<Watch>,
         progress: Progress,
     ) -> Vec<Generation> {
-        let (Some(watch), &Codec::Tokens { logits: Some(logits), .. }) = (watch, &self.codec)
-        else {
-            return self.generator().all(prompts, progress);
-        };
-        let mut scaled = |prompt, integers: &[f64]| {
-            let reals = integers.iter().map(|&integer| logits.scale.decode(integer as i64));
-            watch(prompt, &reals.collect::<Vec<_>>());
-        };
-        Generator { watch: Some((logits.node, &mut scaled)), ..self.generator() }
-            .all(prompts, progress)
+        let watch = watch.map(|watch| watch as Watch);
+        Generator { watch, ..self.generator() }.all(prompts, progress)
     }
 
     /// What a proof of `rows` would say. They were read for the circuit's signature.
@@ -133,6 +125,10 @@ impl Model {
     }
 
     pub(crate) fn generator(&self) -> Generator<'_, i64, vhec_compiler::rowwise::Integer> {
-        Generator { program: &self.program, parameters: &self.parameters, watch: None }
+        let scale = match self.codec {
+            Codec::Tokens { logits, .. } => logits.scale,
+            Codec::Reals { .. } => Scale::IDENTITY,
+        };
+        Generator { program: &self.program, parameters: &self.parameters, scale, watch: None }
     }
 }

@@ -3,13 +3,13 @@
 
 use std::path::Path;
 
-use vhec_compiler::quantise::{Calibration, Quantised, quantise};
-use vhec_compiler::rowwise::{self, Lowered, Op};
+use vhec_compiler::quantise::{Calibration, Quantised, Scale, quantise};
+use vhec_compiler::rowwise::{self, Lowered};
 
 use super::generate::Generator;
 use super::{Generation, TokenTerms, Watch};
 use crate::prompts::{self, place};
-use crate::{Circuit, Decoding, Draft, Error, Progress, Prompts, Result, Rows, Tokenizer, files};
+use crate::{Circuit, Draft, Error, Progress, Prompts, Result, Rows, Tokenizer, files};
 
 impl Circuit {
     pub fn lower(&self) -> Result<Lowered> {
@@ -48,7 +48,7 @@ impl Circuit {
             capacity: tokens.capacity,
             vocabulary: tokens.vocabulary,
             tokenizer: self.tokenizer(progress)?.map(|tokenizer| tokenizer.name().clone()),
-            decoding: Decoding::Greedy,
+            chat: self.homes.first().map_or(Ok(None), |home| home.chat_template(progress))?,
             stop,
         }))
     }
@@ -62,10 +62,8 @@ impl Circuit {
     ) -> Result<Vec<Generation>> {
         let lowered = self.lower()?;
         let (program, parameters) = (&lowered.program, &lowered.parameters()?);
-        let choice = &program.nodes[program.outputs[0]];
-        let watch = watch.filter(|_| matches!(choice.op, Op::ArgMax { .. }));
-        let watch = watch.map(|watch| (choice.operands[0], watch as Watch));
-        Ok(Generator { program, parameters, watch }.all(prompts, progress))
+        let (scale, watch) = (Scale::IDENTITY, watch.map(|watch| watch as Watch));
+        Ok(Generator { program, parameters, scale, watch }.all(prompts, progress))
     }
 
     pub(super) fn quantise(
@@ -88,7 +86,7 @@ impl Circuit {
             };
             let tokenizer = self.tokenizer(progress)?;
             let sequence = |(index, draft): (usize, Draft)| {
-                let ids = draft.into_ids(tokenizer);
+                let ids = draft.into_ids(&terms, tokenizer);
                 let ids = ids.and_then(|ids| terms.check_ids(&ids, "token id").map(|()| ids));
                 ids.map_err(|error| error.at(place(index)).at(path.display()))
             };

@@ -10,6 +10,7 @@ use vhec_compiler::rowwise::{Layout, Sequence, Table};
 use vhec_core::Rejected;
 
 use super::parts::parts;
+use super::sampling::noise;
 use super::{Generation, InferenceKey, TokenTerms};
 use crate::key::malformed_request;
 use crate::{Digest, Error, Prompts, Request, Result, Rows};
@@ -102,7 +103,9 @@ impl<'a> Statement<'a> {
         let part = self.parts[part].clone();
         match &self.inputs {
             Inputs::Prompts(terms, request) => {
-                terms.read_job(&request.prompts[part], &request.stop, tape)
+                let prompts = &request.prompts[part];
+                let job = terms.read_job(prompts, &request.stop, tape)?;
+                Ok(Job { noise: noise(self.key, prompts, &job.layout), ..job })
             }
             Inputs::Rows(rows) => {
                 let width = self.key.program().output_width();
@@ -110,6 +113,7 @@ impl<'a> Statement<'a> {
                 Ok(Job {
                     outputs: Table { width, values: outputs.collect::<Result<_, _>>()? },
                     layout: Layout::independent(part.len()),
+                    noise: None,
                     inputs: self.key.codec().encode(&rows.table(part)),
                 })
             }

@@ -10,7 +10,9 @@ use vhec_core::{Rejected, require};
 
 use super::task::take;
 use crate::prompts::place;
-use crate::{Decoding, Draft, Error, Prompt, Prompts, Result, Tokenizer, TokenizerName, counted};
+use crate::{ChatTemplate, Draft, Error, Prompt, Prompts, Result, Sampling, Tokenizer, TokenizerName, counted};
+
+const MAX_TEMPERATURE: f64 = 100.0;
 
 /// What a circuit over tokens can be asked. A key holds this.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,7 +21,7 @@ pub struct TokenTerms {
     pub capacity: usize,
     pub vocabulary: usize,
     pub tokenizer: Option<TokenizerName>,
-    pub decoding: Decoding,
+    pub chat: Option<ChatTemplate>,
     /// The model's own stop ids, which a request may replace.
     pub stop: Vec<u32>,
 }
@@ -31,12 +33,13 @@ pub struct Generation {
     pub ids: Vec<u32>,
     /// Whether the last id is a stop id. If not, the limit was reached.
     pub stopped: bool,
+    pub sampling: Option<Sampling>,
 }
 
 impl Generation {
     pub(crate) fn new(prompt: &Prompt, ids: Vec<u32>, stop: &[u32]) -> Self {
         let stopped = ids.last().is_some_and(|id| stop.contains(id));
-        Self { prompt: prompt.ids.clone(), ids, stopped }
+        Self { prompt: prompt.ids.clone(), ids, stopped, sampling: prompt.sampling }
     }
 }
 
@@ -50,10 +53,9 @@ impl TokenTerms {
     ) -> Result<Prompts> {
         let count = drafts.len();
         let finish = |(index, draft): (usize, Draft)| {
-            draft.finish(tokenizer, self.capacity).map_err(|error| among(count, index, error))
+            draft.finish(self, tokenizer).map_err(|error| among(count, index, error))
         };
         let request = Prompts {
-            decoding: self.decoding,
             stop: stop.unwrap_or_else(|| self.stop.clone()),
             prompts: drafts.into_iter().enumerate().map(finish).collect::<Result<_>>()?,
         };
@@ -63,9 +65,6 @@ impl TokenTerms {
     pub(crate) fn check(&self, request: &Prompts) -> Result<()> {
         if request.prompts.is_empty() {
             return Err(Error::refused("there are no prompts"));
-        }
-        if request.decoding != self.decoding {
-            return Err(Error::refused("the decoding rule is not the key's"));
         }
         self.check_ids(&request.stop, "stop id")?;
         request.prompts.iter().enumerate().try_for_each(|(index, prompt)| {
@@ -80,6 +79,12 @@ impl TokenTerms {
         }
         if limit == 0 {
             return Err(Error::refused("the limit is 0 tokens").with_help("ask for at least one"));
+        }
+        if let Some(Sampling { temperature, .. }) = prompt.sampling
+            && !(0.0..=MAX_TEMPERATURE).contains(&temperature)
+        {
+            let range = format!("0 to {MAX_TEMPERATURE}");
+            return Err(Error::refused(format!("the temperature is {temperature}, not {range}")));
         }
         if limit as usize > capacity.saturating_sub(length) {
             let way_out = match capacity.saturating_sub(length) {
@@ -137,6 +142,7 @@ impl TokenTerms {
             layout: Layout { sequences },
             inputs: Table { width: 2, values: inputs },
             outputs: Table { width: 1, values: outputs },
+            noise: None,
         })
     }
 }
@@ -179,7 +185,7 @@ mod tests {
 
     fn read(words: &[u32]) -> Result<Job, Rejected> {
         let tape: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let prompt = Prompt { ids: vec![STOP, 4], limit: 3 };
+        let prompt = Prompt { ids: vec![STOP, 4], limit: 3, sampling: None };
         let terms = TokenTerms { capacity: 8, vocabulary: 10, ..TokenTerms::default() };
         terms.read_job(&[prompt], &[STOP], &mut &tape[..])
     }

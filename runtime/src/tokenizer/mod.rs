@@ -75,7 +75,28 @@ impl Tokenizer {
 
     /// The whole text, with any token that the model expects at the start.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
-        let options = EncodeOptions::default().without_padding().without_truncation();
+        self.encode_with(text, EncodeOptions::default())
+    }
+
+    /// With no token added.
+    pub(crate) fn encode_exactly(&self, text: &str) -> Result<Vec<u32>> {
+        self.encode_with(text, EncodeOptions::no_specials())
+    }
+
+    pub(crate) fn special_tokens(&self) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct File {
+            #[serde(default)]
+            added_tokens: Vec<serde_json::Value>,
+        }
+        let File { added_tokens } = serde_json::from_slice(self.json())
+            .map_err(|cause| Error::refused(format!("cannot load {FILE}: {cause}")))?;
+        let special = added_tokens.iter().filter(|token| token["special"] == true);
+        Ok(special.filter_map(|token| token["content"].as_str().map(str::to_owned)).collect())
+    }
+
+    fn encode_with(&self, text: &str, options: EncodeOptions) -> Result<Vec<u32>> {
+        let options = options.without_padding().without_truncation();
         let encodings = self.parsed()?.encode(text, &options).wait();
         let encodings =
             encodings.map_err(|cause| Error::refused(format!("cannot tokenize: {cause}")))?;

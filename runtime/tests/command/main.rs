@@ -11,6 +11,7 @@ mod pitfalls;
 mod public_rows;
 mod random_circuits;
 mod rejections;
+mod sampling;
 mod setup;
 mod tampering;
 mod tiny;

@@ -21,7 +21,11 @@ pub fn lower(source: &IntegerProgram) -> Constraints {
         if lowered[id].is_some() {
             continue;
         }
-        let operands: Vec<_> = node.operands.iter().filter_map(|&id| lowered[id]).collect();
+        let mut operands: Vec<_> = node.operands.iter().filter_map(|&id| lowered[id]).collect();
+        if source.logits().is_some() && source.outputs == [id] {
+            let noise = constraints.given(Step::Noise, &source.nodes[node.operands[0]]);
+            operands[0] = constraints.linear(&[(1, operands[0]), (1, noise)], 0);
+        }
         let longest = node.operands.iter().map(|&id| chains[id]).max().unwrap_or(0);
         chains[id] = match node.op {
             Op::Mul | Op::Scores | Op::Mix => longest + 1,
@@ -201,6 +205,12 @@ impl Constraints {
         let total = self.reduced(Op::Sum(along), selector, along);
         self.require(&[(1, total)], -1);
         selector
+    }
+
+    /// A value of this shape that comes from outside the program.
+    fn given(&mut self, step: Step, &Node { domain, width, .. }: &Node<i64, Integer>) -> Id {
+        let zeros = self.program.push(Op::Linear { factors: vec![], offset: 0 }, &[], domain, width);
+        self.beside(Op::Primitive(step), &[zeros])
     }
 
     fn require_disjoint(&mut self, a: Id, b: Id) {

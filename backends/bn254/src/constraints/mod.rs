@@ -30,6 +30,8 @@ pub struct Equation {
 pub enum Step {
     /// A committed value. Its operands serve only the prover, who finds it by the hint.
     Advice(Hint, Encoding),
+    /// The job's noise, in place of its operand, which is zeros.
+    Noise,
     /// The sum of the later entries in each run of so many. Linear.
     SumOfLater { run: usize },
 }

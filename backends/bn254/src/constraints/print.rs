@@ -26,6 +26,7 @@ impl Display for Step {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Advice(_, encoding) => write!(f, "advice[{encoding}]"),
+            Self::Noise => write!(f, "noise"),
             Self::SumOfLater { run } => write!(f, "sum_of_later[{run}]"),
         }
     }

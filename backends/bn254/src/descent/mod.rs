@@ -177,6 +177,10 @@ impl<'a> Descent<'a> {
                 return self.pass_to_sheet(self.sheets.constants, first, term);
             }
             &Op::Embed { matrix, column } => return self.pass_to_embedding(matrix, column, &term),
+            Op::Primitive(Step::Noise) => {
+                let noise = self.job.noise.iter().map(|noise| self.on_public(&term, noise, 0));
+                return self.total -= noise.sum::<Fr>();
+            }
             Op::Primitive(Step::Advice(..)) => return self.pass_to_limbs(id, &term),
             Op::Linear { factors, offset } => {
                 let summands = factors.iter().copied().zip(operands.iter().copied());

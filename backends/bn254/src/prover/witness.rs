@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use vhec_compiler::rowwise::{Id, Parameters, Table, execute};
+use vhec_compiler::rowwise::{Id, Op, Parameters, Table, execute};
 use vhec_core::vectorized;
 
 use super::hints::mark_first_zeros;
 use super::narrow::Narrow;
 use super::{Conduct, lookups};
-use crate::constraints::{Constraints, Encoding, Form, LIMB_BITS, MAX_LIMBS};
+use crate::constraints::{Constraints, Encoding, Form, LIMB_BITS, MAX_LIMBS, Step};
 use crate::sheets::{Sheet, Sheets};
 use crate::{Job, Key};
 
@@ -34,6 +34,9 @@ impl Witness {
             let encoding = constraints.encoding(id);
             if let Some(Encoding::Selector(along)) = encoding {
                 mark_first_zeros(Arc::make_mut(value), along, &job.layout);
+            }
+            if let (Op::Primitive(Step::Noise), Some(noise)) = (&nodes[id].op, &job.noise) {
+                *value = Arc::new(noise.clone());
             }
             conduct.on_value(id, value);
             if encoding.is_some() || is_factor[id] {

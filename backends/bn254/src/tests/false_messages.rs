@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use ark_bn254::Fr;
 use ark_ff::Field;
-use vhec_compiler::rowwise::{Domain, Integer, Op, Quantiser, Sequence};
+use vhec_compiler::rowwise::{Domain, Integer, Op, Quantiser, Sequence, Table};
 use vhec_core::transcript::{Challenger, ProverTape};
 
 use super::{Altering, BINDING, Case, UNEQUAL};
+use crate::constraints::Step;
 use crate::prover::{Conduct, Honest, Stage};
-use crate::{Binding, Job, Key, Scalars, verify};
+use crate::{Binding, Job, Key, MAX_NOISE, Scalars, verify};
 
 const NOT_COMMITTED: &str = "an opening does not match its commitment";
 
@@ -153,4 +154,23 @@ fn every_message_matters() {
         assert!(verdict(&changed).is_err(), "byte {at}");
         assert!(at % 8 > 0 || verdict(&proof[..at]).is_err(), "{at} bytes");
     }
+}
+
+#[test]
+fn an_answer_under_other_noise_is_rejected() {
+    let mut case = Case::of(&[[5, 9, 7]], |program, x| {
+        let logits = program.push(Op::Spread, &[x], Domain::Answers, 3);
+        program.push(Op::ArgMax { run: 3 }, &[logits], Domain::Answers, 1)
+    });
+    let quiet = first_challenge(&case.key, &case.job);
+    case.job.noise = Some(Table { width: 3, values: vec![-MAX_NOISE, 0, 3] });
+    assert_ne!(first_challenge(&case.key, &case.job), quiet);
+    case.job.outputs.values = vec![2];
+    assert_eq!(verify(&case.key, &BINDING, &case.job, &case.proof()), Ok(()));
+
+    let nodes = &case.key.constraints.program.nodes;
+    let noise = nodes.iter().position(|node| node.op == Op::Primitive(Step::Noise)).unwrap();
+    assert_eq!(case.verdict(&Altering(vec![(noise, 2, -3)])), Err(UNEQUAL));
+    case.job.noise = Some(Table { width: 3, values: vec![0, 0, MAX_NOISE + 1] });
+    assert_eq!(case.verdict(&Honest), Err("the noise does not fit the program"));
 }

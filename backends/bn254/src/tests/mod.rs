@@ -6,7 +6,7 @@ mod honest;
 use std::sync::{Arc, LazyLock};
 
 use vhec_compiler::rowwise::{
-    Domain, Id, IntegerMatrix, IntegerProgram, Layout, Op, Parameters, Sequence, Table, execute,
+    Domain, Id, IntegerMatrix, IntegerProgram, Layout, Node, Op, Parameters, Sequence, Table, execute,
 };
 use vhec_core::transcript::ProverTape;
 
@@ -34,7 +34,7 @@ impl Case {
     ) -> Self {
         let outputs = execute(&program, &parameters, &layout, &inputs, &mut |_, _| ());
         let key = Key::setup(program, &parameters, &REFERENCE, &|_, _| ()).unwrap();
-        Self { key, parameters, job: Job { layout, inputs, outputs } }
+        Self { key, parameters, job: Job { layout, inputs, outputs, noise: None } }
     }
 
     /// One sequence of these rows. `build` makes the output from the input, and may use a matrix
@@ -47,8 +47,11 @@ impl Case {
         (program.constants, program.matrices) = (64, vec![[3, 4]]);
         let input = program.push(Op::Input { first: 0 }, &[], Domain::Rows, WIDTH);
         let result = build(&mut program, input);
-        let width = program.nodes[result].width;
-        program.outputs = vec![program.push(Op::Spread, &[result], Domain::Answers, width)];
+        let output = match program.nodes[result] {
+            Node { domain: Domain::Answers, .. } => result,
+            Node { width, .. } => program.push(Op::Spread, &[result], Domain::Answers, width),
+        };
+        program.outputs = vec![output];
 
         let mantissas = Arc::new((-5..7).collect::<Vec<i16>>());
         let matrices = vec![IntegerMatrix { mantissas, multipliers: vec![1, 3, 1000] }];

@@ -63,7 +63,8 @@ fn report_parameters(key: &InferenceKey, report: &mut Report) {
         let lines = [
             ("capacity", counted(terms.capacity, "token")),
             ("vocabulary", counted(terms.vocabulary, "token")),
-            ("decoding", format!("greedy, with stop ids {:?}", terms.stop)),
+            ("stop ids", format!("{:?}", terms.stop)),
+            ("chat template", if terms.chat.is_some() { "yes" } else { "none" }.to_owned()),
             (
                 "tokenizer",
                 tokenizer
@@ -72,7 +73,7 @@ fn report_parameters(key: &InferenceKey, report: &mut Report) {
             ),
         ];
         facts(report, "Generation", lines);
-        parameters["decoding"] = json!(terms.decoding);
+        parameters["chat_template"] = json!(terms.chat.is_some());
         parameters["stop"] = json!(terms.stop);
         parameters["tokenizer_digest"] = json!(tokenizer);
     }
