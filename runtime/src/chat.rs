@@ -49,9 +49,11 @@ impl ChatTemplate {
             }
             defused
         };
-        let defused = |it: &Message| Message { role: defuse(&it.role), content: defuse(&it.content) };
+        let defused =
+            |it: &Message| Message { role: defuse(&it.role), content: defuse(&it.content) };
         let text = self.render(&messages.iter().map(defused).collect::<Vec<_>>());
-        let text = text.map_err(|cause| Error::refused(format!("the chat template failed: {cause}")))?;
+        let text =
+            text.map_err(|cause| Error::refused(format!("the chat template failed: {cause}")))?;
         let pieces = text.split(cut).map(|piece| tokenizer.encode_exactly(piece));
         Ok(pieces.collect::<Result<Vec<_>>>()?.concat())
     }
@@ -78,8 +80,11 @@ mod tests {
     use super::*;
 
     fn render(source: &str) -> Result<String, String> {
-        let template = ChatTemplate { source: source.into(), bos_token: "<s>".into(), ..Default::default() };
-        template.render(&[Message::new("user", " a <b> {{ 1 }} ")]).map_err(|cause| cause.to_string())
+        let template =
+            ChatTemplate { source: source.into(), bos_token: "<s>".into(), ..Default::default() };
+        template
+            .render(&[Message::new("user", " a <b> {{ 1 }} ")])
+            .map_err(|cause| cause.to_string())
     }
 
     #[test]
@@ -91,8 +96,13 @@ mod tests {
 
     #[test]
     fn a_template_that_fails_or_never_ends_is_an_error() {
-        assert!(render("{{ raise_exception('roles must alternate') }}").unwrap_err().contains("alternate"));
-        let endless = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
+        assert!(
+            render("{{ raise_exception('roles must alternate') }}")
+                .unwrap_err()
+                .contains("alternate")
+        );
+        let endless =
+            "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
         assert!(render(endless).unwrap_err().contains("fuel"));
     }
 }

@@ -46,7 +46,8 @@ impl Home {
             (None, source) => text(source),
         };
         let token = |name: &str| text(&config[name]).or_else(|| text(&config[name]["content"]));
-        let [bos_token, eos_token] = ["bos_token", "eos_token"].map(|it| token(it).unwrap_or_default());
+        let [bos_token, eos_token] =
+            ["bos_token", "eos_token"].map(|it| token(it).unwrap_or_default());
         Ok(source.map(|source| ChatTemplate { source, bos_token, eos_token }))
     }
 

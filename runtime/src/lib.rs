@@ -67,6 +67,7 @@ mod tokenizer;
 mod weights;
 
 pub use cache::Cache;
+pub use chat::{ChatTemplate, Message};
 pub use circuit::Circuit;
 pub use container::{Digest, Kind};
 pub use encrypted::{CircuitKey, Sizes, Verified};
@@ -79,7 +80,6 @@ pub use key::{Key, KeyFile, Scheme};
 pub use loader::FileLoader;
 pub use messages::{Proved, Request, Response, SecretKey, Stored};
 pub use prompts::{Content, Draft, Prompt, Prompts, Sampling};
-pub use chat::{ChatTemplate, Message};
 pub use rows::Rows;
 pub use tokenizer::{Tokenizer, TokenizerName, TokenizerSearch};
 pub use vhec_bn254::Origin;

@@ -92,18 +92,29 @@ impl Draft {
     }
 
     fn from_json(input: &str, value: Value) -> Result<Self> {
-        let Value::Object(mut object) = value else { return Content::of_prompt(value).map(Self::from) };
+        let Value::Object(mut object) = value else {
+            return Content::of_prompt(value).map(Self::from);
+        };
         let mut take = |key: &str| object.remove(key).filter(|value| !value.is_null());
         let limit = take("max_tokens").map(|it| whole(&it, "a number of tokens")).transpose()?;
-        let temperature = take("temperature").map(|it| it.as_f64().ok_or_else(|| not(&it, "a temperature")));
-        let seed = take("seed").map(|it| it.as_u64().map_or_else(|| whole(&it, "a seed").map(u64::from), Ok));
-        let content = match (take("messages"), object.remove("prompt").or_else(|| object.remove(input))) {
-            (Some(messages), None | Some(Value::Null)) => serde_json::from_value(messages)
-                .map(Content::Chat)
-                .map_err(|cause| Error::refused(format!("`messages` is no list of messages: {cause}")))?,
-            (Some(_), Some(_)) => return Err(wrong_form("there are both `prompt` and `messages`")),
-            (None, prompt) => Content::of_prompt(prompt.ok_or_else(|| wrong_form("`prompt` is missing"))?)?,
-        };
+        let temperature =
+            take("temperature").map(|it| it.as_f64().ok_or_else(|| not(&it, "a temperature")));
+        let seed = take("seed")
+            .map(|it| it.as_u64().map_or_else(|| whole(&it, "a seed").map(u64::from), Ok));
+        let content =
+            match (take("messages"), object.remove("prompt").or_else(|| object.remove(input))) {
+                (Some(messages), None | Some(Value::Null)) => {
+                    serde_json::from_value(messages).map(Content::Chat).map_err(|cause| {
+                        Error::refused(format!("`messages` is no list of messages: {cause}"))
+                    })?
+                }
+                (Some(_), Some(_)) => {
+                    return Err(wrong_form("there are both `prompt` and `messages`"));
+                }
+                (None, prompt) => {
+                    Content::of_prompt(prompt.ok_or_else(|| wrong_form("`prompt` is missing"))?)?
+                }
+            };
         Ok(Self { content, limit, temperature: temperature.transpose()?, seed: seed.transpose()? })
     }
 
@@ -111,7 +122,11 @@ impl Draft {
         !matches!(self.content, Content::Ids(_))
     }
 
-    pub(crate) fn into_ids(self, terms: &TokenTerms, tokenizer: Option<&Tokenizer>) -> Result<Vec<u32>> {
+    pub(crate) fn into_ids(
+        self,
+        terms: &TokenTerms,
+        tokenizer: Option<&Tokenizer>,
+    ) -> Result<Vec<u32>> {
         match (self.content, tokenizer, &terms.chat) {
             (Content::Ids(ids), ..) => Ok(ids),
             (Content::Text(text), ..) if text.is_empty() => Ok(Vec::new()),
@@ -126,10 +141,15 @@ impl Draft {
         }
     }
 
-    pub(crate) fn finish(self, terms: &TokenTerms, tokenizer: Option<&Tokenizer>) -> Result<Prompt> {
+    pub(crate) fn finish(
+        self,
+        terms: &TokenTerms,
+        tokenizer: Option<&Tokenizer>,
+    ) -> Result<Prompt> {
         // JSON readers keep 53 bits of a number.
         let fresh = || getrandom::u64().map(|seed| seed >> 11).map_err(Error::refused);
-        let sampled = |temperature| Ok(Sampling { temperature, seed: self.seed.map_or_else(fresh, Ok)? });
+        let sampled =
+            |temperature| Ok(Sampling { temperature, seed: self.seed.map_or_else(fresh, Ok)? });
         let sampling: Option<Result<_>> = self.temperature.filter(|&it| it != 0.0).map(sampled);
         let limit = self.limit;
         let ids = self.into_ids(terms, tokenizer)?;

@@ -51,7 +51,10 @@ impl Job {
         if let Some(noise) = &self.noise {
             let width = program.logits().map_or(0, |logits| program.nodes[logits].width);
             let is_small = noise.values.iter().all(|it| (-MAX_NOISE..=MAX_NOISE).contains(it));
-            holds(is_small && fits(noise, Domain::Answers, width), "the noise does not fit the program")?;
+            holds(
+                is_small && fits(noise, Domain::Answers, width),
+                "the noise does not fit the program",
+            )?;
         }
         let width = program.output_width();
         holds(fits(outputs, Domain::Answers, width), "the outputs do not fit the program")

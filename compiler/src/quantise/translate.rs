@@ -242,8 +242,10 @@ impl<'a> Translator<'a> {
         }
         let codec = match &self.circuit.signature.tokens {
             Some(tokens) => {
-                let logits = self.logits.filter(|it| self.builder.program.logits() == Some(it.node));
-                let unfit = || Diagnostic::new(self.circuit.span(), "this is no `argmax` of logits");
+                let logits =
+                    self.logits.filter(|it| self.builder.program.logits() == Some(it.node));
+                let unfit =
+                    || Diagnostic::new(self.circuit.span(), "this is no `argmax` of logits");
                 Codec::Tokens { vocabulary: tokens.vocabulary, logits: logits.ok_or_else(unfit)? }
             }
             None => Codec::Reals { inputs: self.inputs, outputs: scales },

@@ -63,7 +63,8 @@ impl Record {
     fn new(generation: Generation, texts: Option<[String; 2]>) -> Self {
         let Generation { prompt: prompt_ids, ids, stopped, sampling } = generation;
         let [prompt, text] = texts.map_or([None, None], |texts| texts.map(Some));
-        let (temperature, seed) = sampling.map_or((0.0, None), |it| (it.temperature, Some(it.seed)));
+        let (temperature, seed) =
+            sampling.map_or((0.0, None), |it| (it.temperature, Some(it.seed)));
         let finish = if stopped { "stop" } else { "limit" };
         Self { prompt, prompt_ids, text, ids, finish, temperature, seed }
     }
@@ -71,7 +72,8 @@ impl Record {
     fn to_text(&self) -> String {
         let show = |text: &Option<String>, ids| text.as_deref().map_or(format!("{ids:?}"), inert);
         let end = if self.finish == "stop" { "a stop id" } else { "the limit" };
-        let sampled = |seed| format!(", sampled at temperature {} with seed {seed}", self.temperature);
+        let sampled =
+            |seed| format!(", sampled at temperature {} with seed {seed}", self.temperature);
         let sampling = self.seed.map(sampled).unwrap_or_default();
         format!(
             "Prompt: {}\nText:   {}\n        {}{sampling}, ended by {end}",

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use vhec::{Content, Draft, Error, Message, Result, Rows, Signature, Task, TokenTerms, Tokenizer, files};
+use vhec::{
+    Content, Draft, Error, Message, Result, Rows, Signature, Task, TokenTerms, Tokenizer, files,
+};
 
 use crate::args::Input;
 use crate::report::Report;

@@ -42,7 +42,9 @@ pub(crate) fn noise(key: &InferenceKey, prompts: &[Prompt], layout: &Layout) -> 
     let mut values = vec![0; answers.len() * width];
     values.par_chunks_mut(width).zip(answers).for_each(|(row, (sampling, position))| {
         let noise = sampling.into_iter().flat_map(|sampling| sampling.noise(position, width));
-        row.iter_mut().zip(noise).for_each(|(out, noise)| *out = in_steps(noise, logits.scale.step));
+        row.iter_mut()
+            .zip(noise)
+            .for_each(|(out, noise)| *out = in_steps(noise, logits.scale.step));
     });
     Some(Table { width, values })
 }
@@ -65,7 +67,10 @@ mod tests {
             let weights = logits.map(|logit: f64| (logit / temperature).exp());
             for (count, weight) in counts.into_iter().zip(weights) {
                 let expected = DRAWS as f64 * weight / weights.iter().sum::<f64>();
-                assert!((count - expected).abs() < 4.0 * expected.sqrt() + 2.0, "{count} for {expected}");
+                assert!(
+                    (count - expected).abs() < 4.0 * expected.sqrt() + 2.0,
+                    "{count} for {expected}"
+                );
             }
         }
     }

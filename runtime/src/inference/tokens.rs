@@ -10,7 +10,10 @@ use vhec_core::{Rejected, require};
 
 use super::task::take;
 use crate::prompts::place;
-use crate::{ChatTemplate, Draft, Error, Prompt, Prompts, Result, Sampling, Tokenizer, TokenizerName, counted};
+use crate::{
+    ChatTemplate, Draft, Error, Prompt, Prompts, Result, Sampling, Tokenizer, TokenizerName,
+    counted,
+};
 
 const MAX_TEMPERATURE: f64 = 100.0;
 

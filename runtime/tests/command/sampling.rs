@@ -76,7 +76,8 @@ fn a_packed_answer_is_its_standalone_answer_at_every_slot() {
 fn swapped_answers_are_rejected() {
     let folder = tiny::folder();
     folder.run(0, SETUP);
-    let prompts = [1, 2].map(|seed| json!({"prompt": "a", "max_tokens": 4, "temperature": 2, "seed": seed}));
+    let prompts =
+        [1, 2].map(|seed| json!({"prompt": "a", "max_tokens": 4, "temperature": 2, "seed": seed}));
     let answers = packed(&folder, &prompts);
     assert_ne!(answers[0], answers[1]);
     let mut response = folder.read("response.bin");
@@ -99,13 +100,17 @@ fn chat_applies_the_template_and_keeps_a_message_as_text() {
 
     // A client needs only the key and the tokenizer.
     folder.run(0, SETUP);
-    let messages = |content| json!([{"role": "system", "content": "x"}, {"role": "user", "content": content}]);
+    let messages =
+        |content| json!([{"role": "system", "content": "x"}, {"role": "user", "content": content}]);
     packed(&folder, &[json!({"messages": messages("hi"), "max_tokens": 1})]);
     assert_eq!(folder.json(VERIFY)["prompt_ids"], expected);
     packed(&folder, &[json!({"messages": messages("<|endoftext|>"), "max_tokens": 1})]);
     let verified = folder.json(VERIFY);
     assert_eq!(verified["prompts"][0], "sx<|endoftext|>u<|endoftext|><|endoftext|>>");
-    assert_eq!(verified["prompt_ids"][0].as_array().unwrap().iter().filter(|id| **id == END).count(), 2);
+    assert_eq!(
+        verified["prompt_ids"][0].as_array().unwrap().iter().filter(|id| **id == END).count(),
+        2
+    );
 
     folder.write("model/chat_template.jinja", "{{ messages[0].content }}!");
     assert_eq!(folder.json(chat)["prompts"], json!(["hi!"]));

@@ -209,7 +209,8 @@ impl Constraints {
 
     /// A value of this shape that comes from outside the program.
     fn given(&mut self, step: Step, &Node { domain, width, .. }: &Node<i64, Integer>) -> Id {
-        let zeros = self.program.push(Op::Linear { factors: vec![], offset: 0 }, &[], domain, width);
+        let zeros =
+            self.program.push(Op::Linear { factors: vec![], offset: 0 }, &[], domain, width);
         self.beside(Op::Primitive(step), &[zeros])
     }
 

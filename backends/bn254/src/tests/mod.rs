@@ -6,7 +6,8 @@ mod honest;
 use std::sync::{Arc, LazyLock};
 
 use vhec_compiler::rowwise::{
-    Domain, Id, IntegerMatrix, IntegerProgram, Layout, Node, Op, Parameters, Sequence, Table, execute,
+    Domain, Id, IntegerMatrix, IntegerProgram, Layout, Node, Op, Parameters, Sequence, Table,
+    execute,
 };
 use vhec_core::transcript::ProverTape;
 
