@@ -6,7 +6,7 @@ use vhec_compiler::rowwise::{IntegerProgram, Layout, Parameters};
 use vhec_core::hash::Digest;
 use vhec_core::{Malformed, Progress, Security};
 
-use crate::constraints::{Constraints, LIMB_BITS};
+use crate::constraints::Constraints;
 use crate::points::{decode_points, encode_points};
 use crate::sheets::{Grid, key_grids};
 use crate::{OpeningKey, Origin, Reference, VERSION, accounting, prover};
@@ -39,7 +39,7 @@ impl Key {
         let constraints = Constraints::new(program);
         let advice = constraints.advice().filter(|(_, encoding)| !encoding.is_elastic());
         let advice: usize = advice.map(|(id, _)| constraints.program.nodes[id].width).sum();
-        let cells = (weights + program.constants).max(USUAL_ROWS * advice + (1 << LIMB_BITS));
+        let cells = (weights + program.constants).max(USUAL_ROWS * advice);
         let variables = cells.next_power_of_two().ilog2().div_ceil(2) as usize + 1;
         variables.clamp(*Reference::VARIABLES.start(), *Reference::VARIABLES.end())
     }
