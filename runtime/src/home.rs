@@ -11,17 +11,24 @@ use crate::{ChatTemplate, Error, Progress, Result, Tokenizer, files};
 pub(crate) enum Home {
     Folder(PathBuf),
     Hub(Repository),
+    /// A file that names its own stop ids.
+    Gguf {
+        beside: Box<Home>,
+        stop: Vec<u32>,
+    },
 }
 
 impl Home {
     pub fn tokenizer(&self, progress: Progress) -> Result<Option<Tokenizer>> {
-        let address = if let Self::Hub(hub) = self { Some(hub.to_string()) } else { None };
         let Some(path) = self.file(Tokenizer::FILE, progress)? else { return Ok(None) };
-        Ok(Some(Tokenizer::new(files::read(&path)?, address)))
+        Ok(Some(Tokenizer::new(files::read(&path)?, self.address())))
     }
 
     /// `eos_token_id`, an id or a list of them, from the first file that has it.
     pub fn stop_ids(&self, progress: Progress) -> Result<Vec<u32>> {
+        if let Self::Gguf { stop, .. } = self {
+            return Ok(stop.clone());
+        }
         for name in ["generation_config.json", "config.json"] {
             let config = self.json(name, progress)?;
             let ids = match &config["eos_token_id"] {
@@ -66,10 +73,19 @@ impl Home {
         Ok(Some((path, text)))
     }
 
+    fn address(&self) -> Option<String> {
+        match self {
+            Self::Folder(_) => None,
+            Self::Hub(hub) => Some(hub.to_string()),
+            Self::Gguf { beside, .. } => beside.address(),
+        }
+    }
+
     fn file(&self, name: &str, progress: Progress) -> Result<Option<PathBuf>> {
         match self {
             Self::Folder(folder) => Ok(Some(folder.join(name)).filter(|path| path.is_file())),
             Self::Hub(hub) => hub.fetch(name, progress),
+            Self::Gguf { beside, .. } => beside.file(name, progress),
         }
     }
 }

@@ -10,7 +10,8 @@ use vhec_compiler::{Source, limits};
 use crate::container::Kind;
 use crate::home::Home;
 use crate::hub::{self, Repository};
-use crate::{Error, Progress, Result, files, weights};
+use crate::weights::{self, Checkpoint};
+use crate::{Error, Progress, Result, files};
 
 pub struct FileLoader<'a> {
     progress: Progress<'a>,
@@ -66,18 +67,16 @@ impl<'a> FileLoader<'a> {
     }
 
     /// The file or folder that a `weights` declaration names, downloaded if need be.
-    fn locate(&self, importer: &str, path: &str) -> Result<PathBuf> {
-        let (home, found) = if path.starts_with(hub::SCHEME) {
+    fn locate(&self, importer: &str, path: &str) -> Result<(Home, PathBuf)> {
+        Ok(if path.starts_with(hub::SCHEME) {
             let repository = Repository::parse(path)?;
-            let folder = repository.weights(self.progress)?;
-            (Home::Hub(repository), folder)
+            let found = repository.weights(self.progress)?;
+            (Home::Hub(repository), found)
         } else {
             let found = self.beside(importer, path);
             let folder = found.parent().filter(|_| !found.is_dir()).unwrap_or(&found);
             (Home::Folder(folder.to_owned()), found)
-        };
-        self.homes.borrow_mut().push(home);
-        Ok(found)
+        })
     }
 
     pub(crate) fn beside(&self, importer: &str, path: &str) -> PathBuf {
@@ -97,8 +96,12 @@ impl Loader for FileLoader<'_> {
     }
 
     fn weights(&self, importer: &str, path: &str) -> Result<Weights, String> {
-        let found = self.locate(importer, path).map_err(|error| error.in_one_line())?;
-        let (weights, files) = weights::read(&found)?;
+        let (home, found) = self.locate(importer, path).map_err(|error| error.in_one_line())?;
+        let Checkpoint { weights, files, stop } = weights::read(&found)?;
+        self.homes.borrow_mut().push(match stop {
+            Some(stop) => Home::Gguf { beside: Box::new(home), stop },
+            None => home,
+        });
         files.iter().for_each(|file| drop(self.remember(file)));
         Ok(weights)
     }

@@ -4,6 +4,7 @@
 pub const MODULES: &[(&str, &str)] = &[
     ("math", include_str!("math.vhe")),
     ("models/gpt2", include_str!("models/gpt2.vhe")),
+    ("models/llama", include_str!("models/llama.vhe")),
     ("nn", include_str!("nn.vhe")),
 ];
 

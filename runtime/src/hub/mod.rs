@@ -11,27 +11,33 @@ use hf_hub::{Repo, RepoType};
 
 use self::transfer::Client;
 use crate::error::quoted;
+use crate::weights::{self, Index};
 use crate::{Error, Progress, Result, files};
 
 pub(crate) const SCHEME: &str = "hf:";
-
-const WEIGHTS: &str = "model.safetensors";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Repository {
     id: String,
     revision: String,
+    /// The GGUF file that the address names.
+    file: Option<String>,
     cache: PathBuf,
     token_file: Option<PathBuf>,
 }
 
 impl Repository {
-    /// From `hf:owner/name` or `hf:owner/name@revision`.
+    /// From `hf:owner/name` or `hf:owner/name/file.gguf`, either with an optional `@revision`.
     pub fn parse(address: &str) -> Result<Self> {
         let name = address.strip_prefix(SCHEME).unwrap_or_default();
-        let (id, revision) = name.split_once('@').unwrap_or((name, "main"));
-        if id.matches('/').count() > 1 || !is_plain_path(id) || !is_plain_path(revision) {
-            let form = "`hf:owner/name` or `hf:owner/name@revision`";
+        let (whole, revision) = name.split_once('@').unwrap_or((name, "main"));
+        let (id, file) = match whole.match_indices('/').nth(1) {
+            Some((at, _)) => (&whole[..at], Some(whole[at + 1..].to_owned())),
+            None => (whole, None),
+        };
+        let is_gguf = file.as_ref().is_none_or(|file| file.ends_with(".gguf"));
+        if !is_gguf || !is_plain_path(whole) || !is_plain_path(revision) {
+            let form = "`hf:owner/name` or `hf:owner/name/file.gguf`, with an optional `@revision`";
             return Err(Error::refused(format!("{} is not of the form {form}", quoted(address))));
         }
         let path = |name| variable(name).map(PathBuf::from);
@@ -40,15 +46,30 @@ impl Repository {
         let token_file = path("HF_TOKEN_PATH").or_else(|| Some(home.as_ref()?.join("token")));
         let cache = path("HF_HUB_CACHE").or_else(|| Some(home?.join("hub")));
         let cache = cache.ok_or_else(|| Error::refused("there is no home folder; set HF_HOME"))?;
-        Ok(Self { id: id.to_owned(), revision: revision.to_owned(), cache, token_file })
+        Ok(Self { id: id.to_owned(), revision: revision.to_owned(), file, cache, token_file })
     }
 
-    /// A folder that holds the model's weights, and its `config.json` if it has one.
+    /// The GGUF file, or a folder that holds the model's weights, and its `config.json` if it has
+    /// one.
     pub fn weights(&self, progress: Progress) -> Result<PathBuf> {
-        self.fetch(WEIGHTS, progress)?.ok_or_else(|| {
-            Error::refused(format!("cannot download {self}: found no `{WEIGHTS}`"))
-                .with_help("check the name and the revision; the weights must be in that one file")
-        })?;
+        let lacks =
+            |name: &str| Error::refused(format!("cannot download {self}: found no `{name}`"));
+        let require = |name: &str| self.fetch(name, progress)?.ok_or_else(|| lacks(name));
+        if let Some(file) = &self.file {
+            return require(file);
+        }
+        // The cache need not record that a sharded model has no single file.
+        let is_sharded = self.cached(weights::FILE).is_none() && self.cached(Index::FILE).is_some();
+        if is_sharded || self.fetch(weights::FILE, progress)?.is_none() {
+            let index = self.fetch(Index::FILE, progress)?.ok_or_else(|| {
+                let way_out = "check the name and the revision, or add `/file.gguf` to the name";
+                lacks(weights::FILE).with_help(way_out)
+            })?;
+            Index::read(&index)?
+                .shards()
+                .into_iter()
+                .try_for_each(|name| require(name).map(drop))?;
+        }
         self.fetch("config.json", progress)?;
         Ok(self.place("snapshots"))
     }
@@ -131,7 +152,7 @@ pub(crate) fn is_offline() -> bool {
 }
 
 /// Safe to put in a URL, and cannot lead out of a folder.
-fn is_plain_path(path: &str) -> bool {
+pub(crate) fn is_plain_path(path: &str) -> bool {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
     path.split('/').all(|part| !part.trim_matches('.').is_empty() && part.bytes().all(is_plain))
 }

@@ -5,7 +5,8 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use crate::harness::*;
-use crate::tiny;
+use crate::tiny_llama::{self, Files, Llama};
+use crate::{gguf, shards, tiny};
 
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 const WEIGHTS: &str = "model.safetensors";
@@ -24,6 +25,7 @@ enum Fault {
 #[derive(Default)]
 struct State {
     fault: Fault,
+    files: Files,
     /// Each request's head, in lower case.
     heard: Vec<String>,
 }
@@ -36,9 +38,14 @@ struct Hub {
 
 impl Hub {
     fn start() -> Self {
+        let files = tiny::files(1).into_iter().map(|(name, bytes)| (name.to_owned(), bytes));
+        Self::serve(files.collect(), &tiny::source("hf:owner/tiny"))
+    }
+
+    fn serve(files: Files, source: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = format!("http://{}", listener.local_addr().unwrap());
-        let state = Arc::new(Mutex::new(State::default()));
+        let state = Arc::new(Mutex::new(State { files, ..State::default() }));
         let shared = Arc::clone(&state);
         std::thread::spawn(move || {
             // A silent server keeps its connections open.
@@ -47,7 +54,7 @@ impl Hub {
                 open.extend(answer(stream.unwrap(), &mut shared.lock().unwrap()));
             }
         });
-        Self { address, state, folder: Folder::with(&tiny::source("hf:owner/tiny"), "") }
+        Self { address, state, folder: Folder::with(source, "") }
     }
 
     /// Returns standard error, and the requests that the command made.
@@ -73,7 +80,7 @@ fn answer(mut stream: TcpStream, state: &mut State) -> Option<TcpStream> {
     let is_asked = |name: &str| {
         ["main", COMMIT].iter().any(|at| path == format!("/owner/tiny/resolve/{at}/{name}"))
     };
-    let file = tiny::files(1).into_iter().find(|(name, _)| is_asked(name));
+    let file = state.files.iter().find(|(name, _)| is_asked(name)).cloned();
     let Some((name, mut body)) = file.filter(|_| state.fault != Fault::Gated) else {
         let status = if state.fault == Fault::Gated { 401 } else { 404 };
         write!(stream, "HTTP/1.1 {status} No\r\nconnection: close\r\ncontent-length: 0\r\n\r\n")
@@ -118,6 +125,26 @@ fn a_model_is_downloaded_once_into_the_standard_cache() {
     assert_eq!(hub.run(Fault::None, 1, VERIFY).1, [""; 0]);
     let (_, heard) = hub.run(Fault::None, 0, tiny::REQUEST);
     assert!(!heard.is_empty() && heard.iter().all(|head| head.contains("/tokenizer.json ")));
+}
+
+#[test]
+fn shards_and_a_gguf_file_are_downloaded_once() {
+    let gguf = vec![("f16/m.gguf".to_owned(), gguf::example())];
+    let sharded = shards::files(&Llama::grouped());
+    for (files, address) in [(sharded, "hf:owner/tiny"), (gguf, "hf:owner/tiny/f16/m.gguf@main")] {
+        let hub = Hub::serve(files, &tiny_llama::source(address));
+        hub.run(Fault::None, 0, "check c.vhe");
+        assert_eq!(hub.run(Fault::None, 0, "check c.vhe").1, [""; 0]);
+    }
+}
+
+#[test]
+fn an_index_cannot_name_a_file_outside_the_model() {
+    let index = br#"{"weight_map": {"w": "../../other/model.safetensors"}}"#;
+    let files = vec![(shards::INDEX.to_owned(), index.to_vec())];
+    let hub = Hub::serve(files, &tiny_llama::source("hf:owner/tiny"));
+    let (error, heard) = hub.run(Fault::None, 2, "check c.vhe");
+    assert!(error.contains("../../other") && !heard.concat().contains("/other/"), "{error}");
 }
 
 #[test]

@@ -1,5 +1,8 @@
-//! Reads weights: a safetensors file, or a model's folder with its `config.json`. Files are mapped,
-//! and a tensor's bytes are touched only when something asks for its values.
+//! Reads weights: a safetensors or GGUF file, or a model's folder with its `config.json`. Files are
+//! mapped, and a tensor's bytes are touched only when something asks for its values.
+
+mod gguf;
+mod shards;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -13,30 +16,60 @@ use vhec_compiler::loader::{Entry, Weights};
 use vhec_compiler::rowwise::{RealMatrix, Shared};
 use vhec_compiler::tensor::{Stored, Tensor};
 
+pub(crate) use self::shards::Index;
 use crate::files;
 
+pub(crate) const FILE: &str = "model.safetensors";
 const CONFIG_BYTES: u64 = 16 << 20;
 
-/// The weights at `path`, and the files that they come from. An error is the cause in words, as the
-/// compiler's loader wants it.
-pub(crate) fn read(path: &Path) -> Result<(Weights, Vec<PathBuf>), String> {
-    let open = |file: &Path| parse(Arc::new(files::map(file).map_err(|error| error.to_string())?));
-    if !path.is_dir() {
-        return Ok((open(path)?, vec![path.to_owned()]));
+pub(crate) struct Checkpoint {
+    pub weights: Weights,
+    /// The files that they come from.
+    pub files: Vec<PathBuf>,
+    /// The ids that end generation, if the weights' own file gives them.
+    pub stop: Option<Vec<u32>>,
+}
+
+/// An error is the cause in words, as the compiler's loader wants it.
+pub(crate) fn read(path: &Path) -> Result<Checkpoint, String> {
+    if path.is_dir() {
+        let (weights, files) = read_folder(path)?;
+        return Ok(Checkpoint { weights, files, stop: None });
     }
-    let (model, config) = (path.join("model.safetensors"), path.join("config.json"));
-    if !model.exists() {
-        return Err(format!("the folder {} has no model.safetensors", path.display()));
+    let file = map(path)?;
+    let is_gguf = (*file).as_ref().starts_with(gguf::MAGIC);
+    let weights = if is_gguf { gguf::parse(file) } else { parse(file) }?;
+    let stop = is_gguf.then(|| gguf::stop_ids(&weights));
+    Ok(Checkpoint { weights, files: vec![path.to_owned()], stop })
+}
+
+fn map(path: &Path) -> Result<Shared<u8>, String> {
+    Ok(Arc::new(files::map(path).map_err(|error| error.to_string())?))
+}
+
+fn read_folder(folder: &Path) -> Result<(Weights, Vec<PathBuf>), String> {
+    let open = |path: &Path| parse(map(path)?);
+    let [model, index, config] = [FILE, Index::FILE, "config.json"].map(|name| folder.join(name));
+    let (mut weights, mut files) = if model.exists() {
+        (open(&model)?, vec![model])
+    } else if index.exists() {
+        let shards = Index::read(&index).map_err(|error| error.to_string())?;
+        let (weights, files) = shards.join(folder, open)?;
+        (weights, [vec![index], files].concat())
+    } else {
+        let (folder, index) = (folder.display(), Index::FILE);
+        return Err(format!(
+            "the folder {folder} has no {FILE} or {index}; name a GGUF file itself"
+        ));
+    };
+    if config.exists() {
+        let text = files::read_at_most(&config, CONFIG_BYTES).map_err(|error| error.to_string())?;
+        let tree = serde_json::from_slice(&text)
+            .map_err(|cause| format!("{} is not valid JSON ({cause})", config.display()))?;
+        flatten("config".to_owned(), tree, &mut weights);
+        files.push(config);
     }
-    let mut weights = open(&model)?;
-    if !config.exists() {
-        return Ok((weights, vec![model]));
-    }
-    let text = files::read_at_most(&config, CONFIG_BYTES).map_err(|error| error.to_string())?;
-    let tree = serde_json::from_slice(&text)
-        .map_err(|cause| format!("{} is not valid JSON ({cause})", config.display()))?;
-    flatten("config".to_owned(), tree, &mut weights);
-    Ok((weights, vec![model, config]))
+    Ok((weights, files))
 }
 
 fn flatten(path: String, value: Value, weights: &mut Weights) {
@@ -64,12 +97,11 @@ fn parse(file: Shared<u8>) -> Result<Weights, String> {
     let data_start = size_of::<u64>() + header_bytes;
     let entries = metadata.tensors().into_iter().map(|(name, info)| {
         let (dtype, (start, end)) = (info.dtype, info.data_offsets);
-        let Some(decode) = decoder(dtype) else {
+        let data = Bytes { file: file.clone(), range: data_start + start..data_start + end };
+        let Some(mapped) = Mapped::new(data, info.shape.clone(), dtype) else {
             return (name, Entry::Unreadable(format!("it has type {dtype:?}; save it as F32")));
         };
-        let data = Bytes { file: file.clone(), range: data_start + start..data_start + end };
-        let (shape, fingerprint) = (info.shape.clone(), OnceLock::new());
-        (name, Entry::Stored(Arc::new(Mapped { data, shape, dtype, decode, fingerprint })))
+        (name, Entry::Stored(Arc::new(mapped)))
     });
     Ok(entries.collect())
 }
@@ -82,15 +114,20 @@ struct Mapped {
     fingerprint: OnceLock<[u8; 32]>,
 }
 
+impl Mapped {
+    fn new(data: Bytes, shape: Vec<usize>, dtype: Dtype) -> Option<Self> {
+        Some(Self { data, shape, dtype, decode: decoder(dtype)?, fingerprint: OnceLock::new() })
+    }
+}
+
 impl Stored for Mapped {
     fn shape(&self) -> &[usize] {
         &self.shape
     }
 
     fn read(&self, elements: Range<usize>) -> RealMatrix {
-        let byte = |element| self.data.range.start + element * (self.dtype.bitsize() / 8);
-        let range = byte(elements.start)..byte(elements.end);
-        (self.decode)(Bytes { file: self.data.file.clone(), range })
+        let bytes = self.dtype.bitsize() / 8;
+        (self.decode)(self.data.part(elements.start * bytes..elements.end * bytes))
     }
 
     fn fingerprint(&self) -> [u8; 32] {
@@ -114,6 +151,11 @@ impl<T: Pod> AsRef<[T]> for Bytes {
 impl Bytes {
     fn bytes(&self) -> &[u8] {
         &(*self.file).as_ref()[self.range.clone()]
+    }
+
+    fn part(&self, bytes: Range<usize>) -> Self {
+        let range = self.range.start + bytes.start..self.range.start + bytes.end;
+        Self { file: self.file.clone(), range }
     }
 
     fn convert<T: Pod + Send + Sync, const N: usize>(
@@ -219,13 +261,13 @@ mod tests {
     fn a_folder_brings_its_config() {
         let folder = tempfile::tempdir().unwrap();
         let refusal = || read(folder.path()).err().unwrap();
-        assert!(refusal().ends_with("has no model.safetensors"));
+        assert!(refusal().contains("has no model.safetensors"));
         let write = |name, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
         write("model.safetensors", &file(Dtype::U8, &[1, 2]));
         write("config.json", b"{");
         assert!(refusal().contains("config.json is not valid JSON"));
         write("config.json", br#"{"n": 2, "gone": null, "rope": {"on": true, "kinds": ["a"]}}"#);
-        let (weights, files) = read(folder.path()).unwrap();
+        let Checkpoint { weights, files, .. } = read(folder.path()).unwrap();
         assert!(weights.keys().eq(["config.n", "config.rope.kinds.0", "config.rope.on", "w"]));
         assert_eq!(files.len(), 2);
     }
