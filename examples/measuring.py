@@ -4,12 +4,26 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 MIB = 1 << 20
+
+
+@dataclass
+class Call:
+    """One run of vhec: its report, its seconds from start to exit, and its peak bytes of memory."""
+
+    report: dict[str, Any]
+    seconds: float
+    memory: int
+
+    def time(self, *steps: str) -> float:
+        return float(sum(self.report["seconds"][step] for step in steps))
 
 
 def run(command: Sequence[str | Path], folder: Path | None = None) -> tuple[dict[str, Any], int]:
@@ -21,6 +35,12 @@ def run(command: Sequence[str | Path], folder: Path | None = None) -> tuple[dict
     if status != 0:
         sys.exit(f"failed: {' '.join(map(str, command))}")
     return json.loads(output), usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def call(vhec: Path, folder: Path, *arguments: str | Path) -> Call:
+    start = time.perf_counter()
+    report, memory = run([vhec, *arguments, "--json"], folder)
+    return Call(report, time.perf_counter() - start, memory)
 
 
 def build() -> Path:

@@ -11,31 +11,17 @@ import json
 import os
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from measuring import MIB, ROOT, build, markdown, run
+from measuring import MIB, ROOT, Call, build, call, markdown, run
 
 SOURCE = Path(__file__).resolve().with_name("gpt2.vhe")
 # "Once upon a time, there was a", repeated to make longer prompts.
 PROMPT = (7454, 2402, 257, 640, 11, 612, 373, 257)
 LENGTHS = (16, 64, 256, 1024)
-
-
-@dataclass
-class Call:
-    """One run of vhec: its report, its seconds from start to exit, and its peak bytes of memory."""
-
-    report: dict[str, Any]
-    seconds: float
-    memory: int
-
-    def time(self, *steps: str) -> float:
-        return float(sum(self.report["seconds"][step] for step in steps))
 
 
 @dataclass
@@ -46,12 +32,6 @@ class Figures:
     proved: Call
     verified: Call
     memory: int
-
-
-def call(vhec: Path, folder: Path, *arguments: str | Path) -> Call:
-    start = time.perf_counter()
-    report, memory = run([vhec, *arguments, "--json"], folder)
-    return Call(report, time.perf_counter() - start, memory)
 
 
 def measure(vhec: Path, folder: Path, tokens: int, repeats: int) -> Figures:

@@ -6,15 +6,14 @@ use std::io;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use memmap2::Mmap;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::container::{Digest, checksum, encode};
+use crate::mapping::{Bytes, content_digest};
 use crate::{Error, Result, files};
 
 /// Changes when an entry's layout does.
-const VERSION: (&str, u32) = (env!("CARGO_PKG_VERSION"), 1);
+const VERSION: (&str, u32) = (env!("CARGO_PKG_VERSION"), 2);
 
 /// A folder that belongs to one user: `verify` believes what it says about who made a key.
 #[derive(Clone, Debug)]
@@ -24,7 +23,13 @@ pub struct Cache {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Shelf {
+    /// Each names its matrices.
     Models,
+    Matrices,
+    /// What an interrupted setup resumes from: calibrations, and batches of commitments.
+    Steps,
+    /// The digests of large files' contents, by their stamps.
+    Digests,
     Commitments,
     References,
     Tokenizers,
@@ -34,7 +39,7 @@ pub(crate) enum Shelf {
 
 /// An entry's contents, mapped, and starting on a page boundary.
 pub(crate) struct Entry {
-    map: Mmap,
+    pub contents: Bytes,
     pub digest: Digest,
 }
 
@@ -57,10 +62,36 @@ impl Cache {
     }
 
     pub(crate) fn get(&self, shelf: Shelf, name: &Digest) -> Option<Entry> {
-        let map = files::map(&self.path(shelf, name)?).ok()?;
-        let (contents, recorded) = map.split_last_chunk()?;
-        let digest = *recorded;
-        (content_digest(contents) == digest).then_some(Entry { map, digest })
+        let path = self.path(shelf, name)?;
+        let file = Bytes::map(&path).ok()?;
+        let (contents, &digest) = file.bytes().split_last_chunk()?;
+        let contents = file.part(0..contents.len());
+        let mut stamp = contents.stamp("entry");
+        if self.recall(stamp) != Some(digest) {
+            // What is remembered must not outlive the contents in a crash.
+            stamp = stamp.filter(|_| File::open(&path).and_then(|it| it.sync_data()).is_ok());
+            if self.remember(stamp, contents.digest()) != digest {
+                return None;
+            }
+        }
+        Some(Entry { contents, digest })
+    }
+
+    /// The digest that was remembered for this stamp.
+    pub(crate) fn recall(&self, stamp: Option<Digest>) -> Option<Digest> {
+        self.get(Shelf::Digests, &Self::name(&stamp?))?[..].try_into().ok()
+    }
+
+    /// Gives `digest` back. A cache that cannot be written only forgets.
+    pub(crate) fn remember(&self, stamp: Option<Digest>, digest: Digest) -> Digest {
+        if let Some(stamp) = stamp {
+            let _ = self.put(Shelf::Digests, &Self::name(&stamp), &digest);
+        }
+        digest
+    }
+
+    pub(crate) fn forget(&self, shelf: Shelf, name: &Digest) {
+        let _ = self.path(shelf, name).map(fs::remove_file);
     }
 
     /// Of processes that want the same entry, one runs `make` and the others wait for it.
@@ -87,11 +118,11 @@ impl Cache {
         let file = File::create(&partial).map_err(failed)?;
         let mut append = |part: &[u8]| files::write_all(&file, &[part]).map_err(failed);
         let written = make(&mut append).and_then(|()| {
-            let digest = content_digest(&files::map(&partial)?);
+            let contents = Bytes::map(&partial)?;
+            let digest = contents.digest();
             append(&digest)?;
-            let map = files::map(&partial)?;
             fs::rename(&partial, &path).map_err(failed)?;
-            Ok(Entry { map, digest })
+            Ok(Entry { contents, digest })
         });
         written.inspect_err(|_| drop(fs::remove_file(&partial)))
     }
@@ -108,6 +139,9 @@ impl Cache {
     fn path(&self, shelf: Shelf, name: &Digest) -> Option<PathBuf> {
         let folder = match shelf {
             Shelf::Models => "models",
+            Shelf::Matrices => "matrices",
+            Shelf::Steps => "steps",
+            Shelf::Digests => "digests",
             Shelf::Commitments => "commitments",
             Shelf::References => "references",
             Shelf::Tokenizers => "tokenizers",
@@ -121,14 +155,8 @@ impl Deref for Entry {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.map[..self.map.len() - size_of::<Digest>()]
+        self.contents.bytes()
     }
-}
-
-/// The hash of the hashes of each mebibyte, which all threads compute together.
-pub(crate) fn content_digest(contents: &[u8]) -> Digest {
-    let pieces: Vec<_> = contents.par_chunks(1 << 20).map(|piece| checksum(&[piece])).collect();
-    checksum(&[pieces.as_flattened()])
 }
 
 /// Held until the file is dropped or the process ends.

@@ -11,8 +11,8 @@ use vhec_compiler::ir::{Interpreter, Op, Program, Signature};
 use crate::home::Home;
 use crate::key::foreign_request;
 use crate::{
-    CircuitKey, Digest, FileLoader, Progress, Request, Result, Rows, Scheme, Tokenizer, counted,
-    memory,
+    Cache, CircuitKey, Digest, FileLoader, Progress, Request, Result, Rows, Scheme, Tokenizer,
+    counted, memory,
 };
 
 pub struct Circuit {
@@ -112,5 +112,15 @@ impl Circuit {
     /// It leaves out comments, file names and the names of variables.
     pub fn digest(&self) -> Digest {
         *self.digest.get_or_init(|| self.program.digest())
+    }
+
+    /// The same, with no reading of weights that `cache` knows to be unchanged.
+    pub(crate) fn digest_in(&self, cache: &Cache) -> Digest {
+        *self.digest.get_or_init(|| {
+            self.program.digest_by(&|stored| {
+                let stamp = stored.stamp();
+                cache.recall(stamp).unwrap_or_else(|| cache.remember(stamp, stored.fingerprint()))
+            })
+        })
     }
 }

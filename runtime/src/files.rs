@@ -5,7 +5,6 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
-use memmap2::Mmap;
 use tempfile::NamedTempFile;
 
 use crate::container::{Kind, MAGIC_BYTES};
@@ -34,16 +33,6 @@ pub(crate) fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
         ));
     }
     Ok(bytes)
-}
-
-/// A large file's bytes, paged in as they are read.
-#[allow(unsafe_code)]
-pub(crate) fn map(path: &Path) -> Result<Mmap> {
-    // SAFETY: the bytes must not change while they are mapped. vhec replaces a file only by
-    // renaming another over it, and weights must not be edited in place while a command runs.
-    File::open(path)
-        .and_then(|file| unsafe { Mmap::map(&file) })
-        .map_err(|cause| Error::io("read", path, cause))
 }
 
 /// The kind of vhec file at `path`. A pipe is left unread, and has none.

@@ -59,6 +59,7 @@ mod hub;
 mod inference;
 mod key;
 mod loader;
+mod mapping;
 mod memory;
 mod messages;
 mod prompts;
@@ -73,11 +74,12 @@ pub use container::{Digest, Kind};
 pub use encrypted::{CircuitKey, Sizes, Verified};
 pub use error::{Error, Result, counted};
 pub use inference::{
-    Accepted, Answers, Fidelity, Generation, InferenceKey, Model, Prover, Sample, Setup, Task,
-    TokenTerms, Trust, Watch,
+    Accepted, Answers, Fidelity, Forecast, Generation, InferenceKey, Model, Prover, Sample, Setup,
+    Task, TokenTerms, Trust, Watch,
 };
 pub use key::{Key, KeyFile, Scheme};
 pub use loader::FileLoader;
+pub use memory::limit_memory;
 pub use messages::{Proved, Request, Response, SecretKey, Stored};
 pub use prompts::{Content, Draft, Prompt, Prompts, Sampling};
 pub use rows::Rows;

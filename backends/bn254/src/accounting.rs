@@ -55,9 +55,17 @@ pub fn proof_bytes(key: &Key, layout: &Layout) -> usize {
 pub fn prover_memory(key: &Key, layout: &Layout) -> usize {
     // A cell is held in its sheet and in its value, and the other factors take as much as the latter.
     const CELL_BYTES: usize = 2 * size_of::<i32>();
+    // The program's copies, and the descent's weights.
+    const COLUMN_BYTES: usize = 16;
+    // The reference string, and each claim's combined block and weights, for the opening.
+    const BLOCK_BYTES: usize = 1536;
     let cells = usual_sheets(key, layout).witness_tiles() << key.block_variables;
     let element = size_of::<<Scalars as PackedField>::Block>() / LANES;
     let nodes = &key.constraints.program.nodes;
     let largest = nodes.iter().map(|node| layout.height(node.domain) * node.width).max();
-    cells * CELL_BYTES + 2 * batch_entries(cells / 3).min(cells).max(largest.unwrap_or(0)) * element
+    let columns: usize = nodes.iter().map(|node| node.width).sum();
+    columns * COLUMN_BYTES
+        + (BLOCK_BYTES << key.block_variables)
+        + cells * CELL_BYTES
+        + 2 * batch_entries(cells / 3).min(cells).max(largest.unwrap_or(0)) * element
 }

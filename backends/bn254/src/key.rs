@@ -11,6 +11,12 @@ use crate::points::{decode_points, encode_points};
 use crate::sheets::{Grid, key_grids};
 use crate::{OpeningKey, Origin, Reference, VERSION, accounting, prover};
 
+/// The tiles that are committed between two points at which a setup can resume.
+const BATCH_TILES: usize = if cfg!(test) { 3 } else { 1024 };
+
+/// Gives the bytes of a numbered batch of commitments: what its function makes, or once made.
+pub type Keep<'a> = &'a dyn Fn(usize, &dyn Fn() -> Vec<u8>) -> Vec<u8>;
+
 #[derive(Clone)]
 pub struct Key {
     pub(crate) program: IntegerProgram,
@@ -35,11 +41,15 @@ impl Key {
     /// shorter, and the opening slower.
     pub fn block_variables(program: &IntegerProgram) -> usize {
         const USUAL_ROWS: usize = 256;
-        let weights: usize = program.matrices.iter().map(|[rows, columns]| rows * columns).sum();
         let constraints = Constraints::new(program);
         let advice = constraints.advice().filter(|(_, encoding)| !encoding.is_elastic());
         let advice: usize = advice.map(|(id, _)| constraints.program.nodes[id].width).sum();
-        let cells = (weights + program.constants).max(USUAL_ROWS * advice);
+        let committed = program.weights() + program.constants;
+        Self::block_variables_for(committed.max(USUAL_ROWS * advice))
+    }
+
+    /// For so many committed integers.
+    pub fn block_variables_for(cells: usize) -> usize {
         let variables = cells.next_power_of_two().ilog2().div_ceil(2) as usize + 1;
         variables.clamp(*Reference::VARIABLES.start(), *Reference::VARIABLES.end())
     }
@@ -52,13 +62,34 @@ impl Key {
         reference: &Reference,
         progress: Progress<'_>,
     ) -> Result<Self, Malformed> {
+        Self::resume(program, parameters, reference, &|_, make| make(), progress)
+    }
+
+    /// As [`Key::setup`], for a caller who keeps batches of commitments between runs.
+    pub fn resume(
+        program: IntegerProgram,
+        parameters: &Parameters<i64>,
+        reference: &Reference,
+        keep: Keep<'_>,
+        progress: Progress<'_>,
+    ) -> Result<Self, Malformed> {
         program.validate().map_err(Malformed)?;
         prover::check_parameters(&program, parameters)?;
         let block_variables = reference.variables();
         let grids = key_grids(&program, block_variables);
         let sheets = prover::key_sheets(&program, parameters);
-        let report = |share| progress("committing to the weights", share);
-        let commitments = prover::commit(reference, &grids, &sheets, &report);
+        let (tiles, mut commitments) = (grids.iter().map(Grid::tiles).sum::<usize>(), Vec::new());
+        for first in (0..tiles).step_by(BATCH_TILES) {
+            let count = BATCH_TILES.min(tiles - first);
+            let report = |share: f64| {
+                let done = first as f64 + share * count as f64;
+                progress("committing to the weights", done / tiles as f64);
+            };
+            let commit =
+                || prover::commit_some(reference, &grids, &sheets, first..first + count, &report);
+            let batch = decode_points(&keep(first / BATCH_TILES, &|| encode_points(&commit())));
+            commitments.extend(batch.filter(|it| it.len() == count).unwrap_or_else(commit));
+        }
         Ok(Self::new(program, block_variables, commitments, reference.opening_key()))
     }
 

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{NodeId, Op, Program};
+use crate::tensor::Fingerprinter;
 
 fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("plain data always encodes")
@@ -18,11 +19,17 @@ impl Program {
     /// that a backend rounds away. It leaves out comments, file names, the names of variables and
     /// the rows to calibrate on. Stored weights are hashed as they lie in their file.
     pub fn digest(&self) -> [u8; 32] {
+        self.digest_by(&|stored| stored.fingerprint())
+    }
+
+    pub fn digest_by(&self, of_stored: Fingerprinter<'_>) -> [u8; 32] {
         let nodes: Vec<_> = self.nodes().collect();
         let encoded = nodes.par_iter().with_max_len(16).map(|&(id, node)| {
             let op = match &node.op {
                 Op::Input(index) => encode(&("input", index)),
-                Op::Constant(constant) => encode(&("constant", constant.tensor.fingerprint())),
+                Op::Constant(constant) => {
+                    encode(&("constant", constant.tensor.fingerprint(of_stored)))
+                }
                 Op::Assume(bounds) => encode(&("assume", bounds)),
                 Op::View(strides) => encode(&("view", strides)),
                 op => encode(&(op.name(), op.axis())),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Bounds;
 use crate::diagnostic::Diagnostic;
 use crate::layered::Strides;
-use crate::rowwise::{Function, RealMatrix};
+use crate::rowwise::{Function, RealMatrix, Reals};
 use crate::source::Span;
 use crate::tensor::{self, Tensor};
 
@@ -128,7 +128,17 @@ fn function_name(function: Function) -> &'static str {
 impl Constant {
     /// The values as they are stored, if all are finite. Large weights are first checked here.
     pub(crate) fn read(&self, span: &Span) -> Result<RealMatrix, Diagnostic> {
-        let values = self.tensor.read();
+        self.checked(self.tensor.read(), span)
+    }
+
+    /// As [`Self::read`], but keeps nothing in memory.
+    pub(crate) fn stream(&self, span: &Span) -> Result<Reals, Diagnostic> {
+        let store = self.tensor.store();
+        store.bands(1).try_for_each(|(_, band)| self.checked(band, span).map(drop))?;
+        Ok(store)
+    }
+
+    fn checked(&self, values: RealMatrix, span: &Span) -> Result<RealMatrix, Diagnostic> {
         let Some((_, value)) = tensor::first_not_finite(&values) else { return Ok(values) };
         let name = self.weight.as_deref().unwrap_or("constant");
         Err(Diagnostic::new(span, format!("`{name}` is not finite"))

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Mode;
+use super::{Archive, Mode};
 use crate::rowwise::{
     Bounds, Domain, Id, Integer, IntegerMatrix, IntegerProgram, Interval, Op, Parameters, Quantiser,
 };
@@ -18,6 +18,7 @@ pub const NARROW: &str =
 pub struct Builder<'a> {
     pub mode: Mode,
     pub real: &'a Parameters<f64>,
+    pub archive: &'a dyn Archive,
     pub program: IntegerProgram,
     pub parameters: Parameters<i64>,
     pub bounds: Bounds,

@@ -67,10 +67,15 @@ fn ranges(circuit: Circuit<'_>, extents: &[Extent], id: Id) -> Built<Vec<Interva
         Op::ArgMax { run } => vec![Interval { low: 0.0, high: (run - 1) as f64 }; node.width],
         Op::MatMul { matrix } => {
             let [_, columns] = circuit.program.matrices[matrix];
-            match &circuit.parameters.matrices[matrix] {
-                RealMatrix::Single(weights) => products((**weights).as_ref(), x, columns),
-                RealMatrix::Double(weights) => products((**weights).as_ref(), x, columns),
-            }
+            let bands = |run| {
+                circuit.parameters.matrices[matrix].bands(columns).flat_map(move |(_, band)| {
+                    match band {
+                        RealMatrix::Single(weights) => products((*weights).as_ref(), run),
+                        RealMatrix::Double(weights) => products((*weights).as_ref(), run),
+                    }
+                })
+            };
+            x.chunks(columns).flat_map(bands).collect()
         }
         Op::Primitive(Real::Less) => vec![Interval { low: 0.0, high: 1.0 }; node.width],
         Op::Primitive(Real::Divide) => {
@@ -132,10 +137,8 @@ fn maximum(run: &[Interval]) -> Interval {
     run.iter().fold(run[0], join)
 }
 
-fn products<W: Copy + Into<f64>>(weights: &[W], x: &[Interval], columns: usize) -> Vec<Interval> {
-    let pairs = x.chunks(columns).cartesian_product(weights.chunks(columns));
-    let dot = |(run, row): (&[Interval], &[W])| {
-        total(izip!(run, row).map(|(&x, &weight)| Interval::point(weight.into()) * x))
-    };
-    pairs.map(dot).collect()
+fn products<W: Copy + Into<f64>>(weights: &[W], run: &[Interval]) -> Vec<Interval> {
+    let dot =
+        |row: &[W]| total(izip!(run, row).map(|(&x, &weight)| Interval::point(weight.into()) * x));
+    weights.chunks(run.len()).map(dot).collect()
 }

@@ -1,16 +1,18 @@
 //! Converts weight matrices, one row at a time, at the scale that their user asks for.
 
+use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Arc;
 
+use bytemuck::cast_slice;
 use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
+use super::archive::{self, Step};
 use super::builder::{Builder, Built, Multiple};
 use super::extent::{Extent, greatest, power, power_above};
 use super::value::{Fixed, Source, Term, Value};
 use super::{LIMB_BITS, Mode};
-use crate::rowwise::{Domain, Id, IntegerMatrix, Op, RealMatrix};
+use crate::rowwise::{BAND, Domain, Id, IntegerMatrix, Op, RealMatrix, Reals};
 use crate::vectorized;
 
 const LARGEST_MANTISSA: f64 = i16::MAX as f64;
@@ -45,13 +47,21 @@ impl Product {
     }
 }
 
-/// An integer matrix, and for each row the sum of `|what it misses| · magnitude`.
-type Converted = (IntegerMatrix, Vec<f64>);
+/// Some rows of a real matrix. Each entry is multiplied by its column's step and its row's factor.
+#[derive(Clone, Copy)]
+struct Scaled<'a> {
+    matrix: usize,
+    rows: &'a [usize],
+    steps: &'a [f64],
+    factors: &'a [f64],
+    /// An integer matrix that is taken away from the result.
+    less: Option<usize>,
+}
 
 impl Builder<'_> {
-    pub fn embed(&self, matrix: usize, column: usize, [rows, width]: [usize; 2]) -> Value {
+    pub fn embed(&self, matrix: usize, column: usize, [_, width]: [usize; 2]) -> Value {
         let largest = |row: &[f64]| vectorized!(|simd| largest(row));
-        let magnitude = greatest(map_rows(&self.real.matrices[matrix], rows, width, largest));
+        let magnitude = greatest(map_rows(&self.real.matrices[matrix], width, largest));
         let source = Source::Embed { matrix, column, magnitude };
         let terms = vec![Term { source, gains: vec![1.0; width] }];
         Value { terms, ..Value::constant(Domain::Rows, vec![0.0; width]) }
@@ -75,7 +85,7 @@ impl Builder<'_> {
         let errors = izip!(over_runs(&input.errors), offsets);
         let errors = errors.map(|(error, offset)| error + summing * (error + offset.abs()));
         let errors = errors.collect_vec();
-        let survey = map_rows(&self.real.matrices[matrix], rows, columns, |row| {
+        let survey = map_rows(&self.real.matrices[matrix], columns, |row| {
             vectorized!(|simd| {
                 (dot::<true>(row, steps), dot::<false>(row, offsets), dot::<true>(row, &errors))
             })
@@ -116,29 +126,21 @@ impl Builder<'_> {
         rows: &[usize],
         factors: &[f64],
     ) -> Built<(Vec<Multiple>, Vec<f64>)> {
-        let (real, columns) = (&self.real.matrices[product.matrix], product.columns());
-        let scaled = |index: usize, out: &mut [f64]| {
-            read(real, rows[index], &product.steps, factors[index], out);
-        };
-        let (coarse, mut errors) = convert(rows.len(), &product.magnitudes, scaled);
+        let (columns, steps) = (product.columns(), &product.steps[..]);
+        let scaled = Scaled { matrix: product.matrix, rows, steps, factors, less: None };
+        let (coarse, mut errors) = self.convert(scaled, &product.magnitudes)?;
         let mut parts = vec![coarse];
         // A second matrix holds what the mantissas of the first have no room for.
         let is_fine = matches!(self.mode, Mode::Bounded { bits } if bits > LIMB_BITS);
-        if is_fine && parts[0].multipliers.iter().any(|&multiplier| multiplier > 1) {
-            let IntegerMatrix { mantissas, multipliers } = &parts[0];
-            let (rest, missed) = convert(rows.len(), &product.magnitudes, |index, out| {
-                scaled(index, out);
-                for (out, &mantissa) in izip!(out, &(**mantissas).as_ref()[index * columns..]) {
-                    *out -= f64::from(mantissa) * multipliers[index] as f64;
-                }
-            });
+        if is_fine && self.parameters.matrices[coarse].multipliers.iter().any(|&it| it > 1) {
+            let (rest, missed) =
+                self.convert(Scaled { less: Some(coarse), ..scaled }, &product.magnitudes)?;
             parts.push(rest);
             errors = missed;
         }
         let input = &self.program.nodes[product.input];
         let (domain, width) = (input.domain, input.width / columns * rows.len());
-        let terms = parts.into_iter().map(|part| {
-            let matrix = self.store_matrix(part, columns);
+        let terms = parts.into_iter().map(|matrix| {
             Ok((1, self.push(Op::MatMul { matrix }, &[product.input], domain, width)?))
         });
         Ok((terms.collect::<Built<_>>()?, errors))
@@ -146,30 +148,77 @@ impl Builder<'_> {
 
     /// The row that a public column names, with each entry times its factor.
     pub fn embedding(&mut self, matrix: usize, column: usize, factors: &[f64]) -> Built<Id> {
-        let (real, width) = (&self.real.matrices[matrix], factors.len());
-        let entries = match real {
-            RealMatrix::Single(entries) => (**entries).as_ref().len(),
-            RealMatrix::Double(entries) => (**entries).as_ref().len(),
-        };
-        let scaled = |row: usize, out: &mut [f64]| read(real, row, factors, 1.0, out);
-        let matrix =
-            self.store_matrix(convert(entries / width, &vec![0.0; width], scaled).0, width);
+        let width = factors.len();
+        let rows = (0..self.real.matrices[matrix].size() / width).collect_vec();
+        let ones = vec![1.0; rows.len()];
+        let scaled = Scaled { matrix, rows: &rows, steps: factors, factors: &ones, less: None };
+        let (matrix, _) = self.convert(scaled, &vec![0.0; width])?;
         self.push(Op::Embed { matrix, column }, &[], Domain::Rows, width)
+    }
+
+    /// A new integer matrix, and for each row the sum of `|what it misses| · magnitude`.
+    fn convert(&mut self, scaled: Scaled<'_>, magnitudes: &[f64]) -> Built<(usize, Vec<f64>)> {
+        let Scaled { matrix, rows, steps, factors, less } = scaled;
+        let (real, columns) = (&self.real.matrices[matrix], steps.len());
+        let less = less.map(|matrix| &self.parameters.matrices[matrix]);
+        let make = |write: &mut dyn FnMut(&[i16])| {
+            let (mut multipliers, mut errors) = (Vec::<i64>::new(), Vec::<f64>::new());
+            for (group, span) in groups(rows, BAND.div_ceil(columns), real.band_rows(columns)) {
+                let band = real.rows(span.clone(), columns);
+                let less = less.map(|it| (it.mantissas.rows(group.clone(), columns), it));
+                let (mantissas, rounded) = round(group.len(), magnitudes, |index, out| {
+                    let row = group.start + index;
+                    read(&band, rows[row] - span.start, steps, factors[row], out);
+                    if let Some((band, IntegerMatrix { multipliers, .. })) = &less {
+                        for (out, &mantissa) in izip!(out, &(**band).as_ref()[index * columns..]) {
+                            *out -= f64::from(mantissa) * multipliers[row] as f64;
+                        }
+                    }
+                });
+                write(&mantissas);
+                multipliers.extend(rounded.iter().map(|it| it.0));
+                errors.extend(rounded.iter().map(|it| it.1));
+            }
+            write(cast_slice(&multipliers));
+            write(cast_slice(&errors));
+        };
+        let step = Step::Matrix { index: self.program.matrices.len(), bits: self.mode.bits() };
+        let put = || archive::put(self.archive, step, &self.span, &make);
+        let words = self.archive.get(step).map_or_else(put, Ok)?;
+        let mut next = rows.len() * columns;
+        let mantissas = words.clone().first(next);
+        let multipliers = archive::take(&words, &mut next, rows.len());
+        let errors = archive::take(&words, &mut next, rows.len());
+        Ok((self.store_matrix(IntegerMatrix { mantissas, multipliers }, columns), errors))
     }
 }
 
-fn map_rows<T: Send>(
-    matrix: &RealMatrix,
-    rows: usize,
-    columns: usize,
-    rule: impl Fn(&[f64]) -> T + Sync,
-) -> Vec<T> {
-    let ones = vec![1.0; columns];
-    let each = |entries: &mut Vec<f64>, row| {
-        read(matrix, row, &ones, 1.0, entries);
-        rule(entries)
-    };
-    (0..rows).into_par_iter().map_init(|| vec![0.0; columns], each).collect()
+/// Cuts a list of rows into groups of at most `length`, each with the span of rows that it names,
+/// which is at most `height`.
+fn groups(rows: &[usize], length: usize, height: usize) -> Vec<(Range<usize>, Range<usize>)> {
+    let mut groups = vec![(0..1, rows[0]..rows[0] + 1)];
+    for (index, &row) in rows.iter().enumerate().skip(1) {
+        let (group, span) = groups.last_mut().expect("there is a first");
+        let wider = span.start.min(row)..span.end.max(row + 1);
+        if group.len() < length && wider.len() <= height {
+            (group.end, *span) = (index + 1, wider);
+        } else {
+            groups.push((index..index + 1, row..row + 1));
+        }
+    }
+    groups
+}
+
+fn map_rows<T: Send>(matrix: &Reals, columns: usize, rule: impl Fn(&[f64]) -> T + Sync) -> Vec<T> {
+    let (ones, mut results) = (vec![1.0; columns], Vec::new());
+    for (rows, band) in matrix.bands(columns) {
+        let each = |entries: &mut Vec<f64>, row| {
+            read(&band, row, &ones, 1.0, entries);
+            rule(entries)
+        };
+        results.par_extend((0..rows.len()).into_par_iter().map_init(|| vec![0.0; columns], each));
+    }
+    results
 }
 
 /// `out[c] = matrix[row, c] · steps[c] · factor`.
@@ -187,7 +236,12 @@ fn read(matrix: &RealMatrix, row: usize, steps: &[f64], factor: f64, out: &mut [
 }
 
 /// Rounds the rows that `fill` writes, each to the least multiplier that its mantissas allow.
-fn convert(rows: usize, magnitudes: &[f64], fill: impl Fn(usize, &mut [f64]) + Sync) -> Converted {
+/// Gives the mantissas, and each row's multiplier and error.
+fn round(
+    rows: usize,
+    magnitudes: &[f64],
+    fill: impl Fn(usize, &mut [f64]) + Sync,
+) -> (Vec<i16>, Vec<(i64, f64)>) {
     let columns = magnitudes.len();
     let mut mantissas = vec![0i16; rows * columns];
     let each = |entries: &mut Vec<f64>, (row, mantissas): (usize, &mut [i16])| {
@@ -204,8 +258,8 @@ fn convert(rows: usize, magnitudes: &[f64], fill: impl Fn(usize, &mut [f64]) + S
         })
     };
     let rows = mantissas.par_chunks_mut(columns).enumerate();
-    let (multipliers, errors) = rows.map_init(|| vec![0.0; columns], each).unzip();
-    (IntegerMatrix { mantissas: Arc::new(mantissas), multipliers }, errors)
+    let rounded = rows.map_init(|| vec![0.0; columns], each).collect();
+    (mantissas, rounded)
 }
 
 #[inline(always)]

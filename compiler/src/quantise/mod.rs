@@ -4,6 +4,7 @@
 //! [`calibrate`]. Then [`translate`] walks the program once. Sums, constant factors and matrices
 //! stay lazy in a [`Value`](value::Value) until a product or a function needs an integer.
 
+mod archive;
 mod builder;
 mod calibrate;
 mod codec;
@@ -21,7 +22,9 @@ mod translate;
 mod value;
 mod within;
 
+pub use archive::{Archive, InMemory, Maker, Step};
 pub use codec::{Codec, InputScale, Logits, Scale};
+pub use prompts::Workload;
 
 use crate::ir::Signature;
 use crate::rowwise::{IntegerProgram, Parameters, RealProgram, Table};
@@ -61,13 +64,14 @@ pub fn quantise(
     spans: &[Span],
     signature: &Signature,
     calibration: Option<&Calibration>,
+    archive: &dyn Archive,
     progress: Progress<'_>,
 ) -> Result<Quantised, Diagnostic> {
-    let circuit = Circuit { program, parameters, spans, signature, progress };
+    let circuit = Circuit { program, parameters, spans, signature, archive, progress };
     if !signature.calibrated {
         return within::quantise(circuit);
     }
-    let extents = calibrate::extents(circuit, calibration)?;
+    let extents = archive::extents(circuit, calibration)?;
     Ok(translate::translate(circuit, &extents, Mode::Calibrated)?.quantised)
 }
 
@@ -77,6 +81,7 @@ struct Circuit<'a> {
     parameters: &'a Parameters<f64>,
     spans: &'a [Span],
     signature: &'a Signature,
+    archive: &'a dyn Archive,
     progress: Progress<'a>,
 }
 

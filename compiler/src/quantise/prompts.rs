@@ -12,7 +12,7 @@ use rand::{RngExt, SeedableRng};
 use super::Circuit;
 use super::calibrate::Observer;
 use crate::ir::Tokens;
-use crate::rowwise::{Append, Decoder, Real, Table};
+use crate::rowwise::{Append, Decoder, Real, RealProgram, Table};
 
 const SEED: u64 = 0x7668_6563;
 /// Each of these is a number of sequences and their length. A step of sampling reads every weight,
@@ -22,11 +22,47 @@ const RANDOM: [usize; 2] = [48, 2];
 const REPEATED: [usize; 2] = [6, 12];
 /// With a greater capacity, the long sequence skips positions.
 const LONG_ROWS: usize = 1024;
+/// A model with more weights may not fit in memory, and takes fewer passes over them.
+const LARGE: usize = 1 << 29;
+const LARGE_SAMPLED: [usize; 2] = [32, 8];
+const LARGE_LONG_ROWS: usize = 2 * STEP_ROWS;
 /// Tokenizers put single bytes and control tokens first, and a uniform draw would miss them.
 const EARLY_IDS: usize = 256;
 /// The rows of a sequence that are evaluated at once, and how many of them are answered.
 const STEP_ROWS: usize = 192;
 const STEP_ANSWERS: usize = 8;
+
+/// How much is read when no text is given. It depends on the circuit alone.
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    /// So many sequences are sampled, each of `length` tokens.
+    pub sequences: usize,
+    pub length: usize,
+    pub long_rows: usize,
+}
+
+impl Workload {
+    pub fn new(program: &RealProgram, capacity: usize) -> Self {
+        let is_large = program.weights() > LARGE;
+        let ([sequences, length], long_rows) =
+            if is_large { (LARGE_SAMPLED, LARGE_LONG_ROWS) } else { (SAMPLED, LONG_ROWS) };
+        Self { sequences, length: length.min(capacity), long_rows: long_rows.min(capacity) }
+    }
+
+    /// The most rows that are evaluated at once.
+    pub const STEP_ROWS: usize = STEP_ROWS;
+
+    pub fn rows(self) -> usize {
+        let odd = RANDOM[0] * RANDOM[1] + REPEATED[0] * REPEATED[1];
+        self.sequences * self.length + odd + self.long_rows
+    }
+
+    /// The most rows whose keys and values are held at once. Keys take room eight rows at a time.
+    pub fn kept_rows(self) -> usize {
+        let odd = 8 * (RANDOM[0] + 2 * REPEATED[0] + 2);
+        (self.sequences * self.length).max(odd).max(self.long_rows)
+    }
+}
 
 struct Runner<'a> {
     circuit: Circuit<'a>,
@@ -51,15 +87,17 @@ pub fn run(circuit: Circuit<'_>, tokens: &Tokens, texts: &[Vec<u32>], observer: 
     odd.extend([vec![0], vec![vocabulary as u32 - 1]]);
     odd.iter_mut().for_each(|sequence| sequence.truncate(capacity));
 
-    let (length, long_rows) = (SAMPLED[1].min(capacity), LONG_ROWS.min(capacity));
+    let Workload { sequences, length, long_rows } = Workload::new(circuit.program, capacity);
     let rows = |sequences: &[Vec<u32>]| sequences.iter().map(Vec::len).sum::<usize>();
-    let text_rows = if texts.is_empty() { SAMPLED[0] * length } else { rows(&texts) };
+    let text_rows = if texts.is_empty() { sequences * length } else { rows(&texts) };
     let rows_planned = text_rows + rows(&odd) + long_rows;
     let mut runner = Runner { circuit, observer, rows_done: 0, rows_planned };
     if texts.is_empty() {
-        texts = runner.sample(draw(SAMPLED[0]), length, vocabulary);
+        texts = runner.sample(draw(sequences), length, vocabulary);
     } else {
-        texts.iter().for_each(|text| runner.read(std::slice::from_ref(text), |row| row));
+        // Short texts share a pass over the weights.
+        let together = STEP_ROWS / texts.iter().map(Vec::len).max().unwrap_or(1);
+        texts.chunks(together.max(1)).for_each(|texts| runner.read(texts, |row| row));
     }
     runner.read(&odd, |row| row);
 

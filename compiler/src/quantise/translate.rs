@@ -93,6 +93,7 @@ impl<'a> Translator<'a> {
         let builder = Builder {
             mode,
             real: circuit.parameters,
+            archive: circuit.archive,
             program: IntegerProgram::new(real.inputs),
             parameters: Parameters { constants: Vec::new(), matrices: Vec::new() },
             bounds: Bounds::new(ranges, most_keys),

@@ -6,7 +6,6 @@
 use std::ops::{Add, Mul};
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use super::{
     Along, Id, Integer, IntegerMatrix, IntegerProgram, Node, Op, Parameters, Quantiser,
@@ -157,21 +156,19 @@ fn sums(terms: impl Iterator<Item = Interval>, run: usize) -> Vec<Interval> {
 }
 
 fn entries(matrix: &IntegerMatrix, columns: usize) -> Interval {
-    let rows = (*matrix.mantissas).as_ref().par_chunks(columns).zip(&matrix.multipliers);
-    let rows = rows.map(|(row, &multiplier)| {
+    let rows = matrix.map_rows(columns, |row, multiplier| {
         let (mut low, mut high) = (i16::MAX, i16::MIN);
         vectorized!(|simd| for &mantissa in row {
             (low, high) = (low.min(mantissa), high.max(mantissa));
         });
         Interval::new(low.into(), high.into()) * multiplier.into()
     });
-    Interval::hull(&rows.collect::<Vec<_>>())
+    Interval::hull(&rows)
 }
 
 /// Treats the entries of a run alike, so that the matrix is read once.
 fn products(matrix: &IntegerMatrix, runs: &[Interval], columns: usize) -> Vec<Interval> {
-    let rows = (*matrix.mantissas).as_ref().par_chunks(columns).zip(&matrix.multipliers);
-    let rows = rows.map(|(row, &multiplier)| {
+    let rows = matrix.map_rows(columns, |row, multiplier| {
         let (mut negative, mut positive) = (0i64, 0i64);
         vectorized!(|simd| for &mantissa in row {
             negative = negative.wrapping_add(mantissa.min(0).into());
@@ -179,7 +176,6 @@ fn products(matrix: &IntegerMatrix, runs: &[Interval], columns: usize) -> Vec<In
         });
         [negative, positive].map(|sum| Interval::from(sum) * multiplier.into())
     });
-    let rows: Vec<_> = rows.collect();
     let pairs = runs.chunks(columns).map(Interval::hull).cartesian_product(&rows);
     pairs.map(|(x, &[negative, positive])| x * negative + x * positive).collect()
 }

@@ -11,6 +11,7 @@ mod lower;
 mod number;
 mod primitives;
 mod print;
+mod store;
 pub mod testing;
 mod validate;
 
@@ -21,6 +22,7 @@ pub use lower::{Chunk, Lowered, lower};
 pub use number::{IntegerMatrix, Number, Parameters, RealMatrix, Shared, Table};
 pub use primitives::{Function, Integer, Quantiser, Real};
 use serde::{Deserialize, Serialize};
+pub use store::{BAND, Reals, Store, Words};
 pub use validate::{Check, MAX_COLUMNS, MAX_NODES, MAX_WIDTH};
 
 use crate::layered::Strides;
@@ -153,6 +155,11 @@ impl<N, P> Program<N, P> {
         let &[output] = &self.outputs[..] else { return None };
         let Node { op, operands, width, .. } = &self.nodes[output];
         matches!((op, width), (Op::ArgMax { .. }, 1)).then(|| operands[0])
+    }
+
+    /// The entries of all matrices.
+    pub fn weights(&self) -> usize {
+        self.matrices.iter().map(|[rows, columns]| rows * columns).sum()
     }
 
     pub fn output_width(&self) -> usize {

@@ -3,7 +3,10 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::execute::{Arithmetic, Matrix};
+use super::{Reals, Words};
 
 /// Entries that a clone shares, in memory or in a mapped file.
 pub type Shared<T> = Arc<dyn AsRef<[T]> + Send + Sync>;
@@ -13,7 +16,7 @@ pub trait Number: Arithmetic + Debug {
 }
 
 impl Number for f64 {
-    type Matrix = RealMatrix;
+    type Matrix = Reals;
 }
 
 impl Number for i64 {
@@ -35,7 +38,7 @@ pub struct Parameters<N: Number> {
     pub matrices: Vec<N::Matrix>,
 }
 
-/// Row-major, with a row for each output channel.
+/// Entries that have been read. A matrix is row-major, with a row for each output channel.
 #[derive(Clone)]
 pub enum RealMatrix {
     Single(Shared<f32>),
@@ -46,9 +49,25 @@ pub enum RealMatrix {
 /// its mantissa, so each channel has its own scale and the proof sees one plain matrix.
 #[derive(Clone)]
 pub struct IntegerMatrix {
-    pub mantissas: Shared<i16>,
+    pub mantissas: Words,
     /// Positive.
     pub multipliers: Vec<i64>,
+}
+
+impl IntegerMatrix {
+    /// Gives `rule` each row's mantissas and multiplier, on all threads.
+    pub fn map_rows<T: Send>(
+        &self,
+        columns: usize,
+        rule: impl Fn(&[i16], i64) -> T + Sync,
+    ) -> Vec<T> {
+        let mut results = Vec::with_capacity(self.multipliers.len());
+        for (rows, band) in self.mantissas.bands(columns) {
+            let rows = (*band).as_ref().par_chunks(columns).zip(&self.multipliers[rows]);
+            results.par_extend(rows.map(|(row, &multiplier)| rule(row, multiplier)));
+        }
+        results
+    }
 }
 
 impl<N> Table<N> {

@@ -188,7 +188,7 @@ impl Parameters<i64> {
         );
         for (index, &[rows, columns]) in program.matrices.iter().enumerate() {
             let IntegerMatrix { mantissas, multipliers } = &self.matrices[index];
-            let fit = multipliers.len() == rows && (**mantissas).as_ref().len() == rows * columns;
+            let fit = multipliers.len() == rows && mantissas.size() == rows * columns;
             ensure!(fit, "matrix {index} is not {rows} by {columns}");
             let positive = multipliers.iter().all(|&multiplier| multiplier > 0);
             ensure!(positive, "matrix {index} has a multiplier that is not positive");

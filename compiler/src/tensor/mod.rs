@@ -8,11 +8,11 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use stored::Excerpt;
-pub use stored::Stored;
 pub(crate) use stored::first_not_finite;
+pub use stored::{Fingerprinter, Stored};
 pub(crate) use walk::{Axis, Walk};
 
-use crate::rowwise::RealMatrix;
+use crate::rowwise::{RealMatrix, Reals};
 
 /// A stored tensor, or a view of one, is read at once if it has no more elements than this.
 const SMALL: usize = 1 << 14;
@@ -91,6 +91,14 @@ impl Tensor {
         }
     }
 
+    /// The same values, for reading band by band.
+    pub(crate) fn store(&self) -> Reals {
+        match &self.data {
+            Data::Dense(_) => Arc::new(self.read()),
+            Data::Stored(excerpt) => excerpt.clone(),
+        }
+    }
+
     /// The same for clones and reshapes, while one of them lives.
     pub(crate) fn address(&self) -> *const () {
         match &self.data {
@@ -141,14 +149,14 @@ impl Tensor {
     }
 
     /// A hash of the values, which is the same on every machine.
-    pub(crate) fn fingerprint(&self) -> [u8; 32] {
+    pub(crate) fn fingerprint(&self, of_stored: Fingerprinter<'_>) -> [u8; 32] {
         let Data::Stored(excerpt) = &self.data else {
             let bytes: Vec<_> = self.values().iter().flat_map(|x| x.to_le_bytes()).collect();
             return blake3::derive_key("vhec dense tensor", &bytes);
         };
         let axes = excerpt.walk.axes().iter().flat_map(|axis| [axis.length, axis.step]);
         let walk = axes.chain([excerpt.walk.offset]).flat_map(|n| (n as u64).to_le_bytes());
-        let bytes: Vec<_> = excerpt.stored.fingerprint().into_iter().chain(walk).collect();
+        let bytes: Vec<_> = of_stored(&*excerpt.stored).into_iter().chain(walk).collect();
         blake3::derive_key("vhec stored tensor", &bytes)
     }
 }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::Walk;
-use crate::rowwise::RealMatrix;
+use super::{Axis, Walk};
+use crate::rowwise::{BAND, RealMatrix, Store};
 
 /// A tensor in a file.
 pub trait Stored: Send + Sync {
@@ -16,7 +16,15 @@ pub trait Stored: Send + Sync {
 
     /// A hash of the values.
     fn fingerprint(&self) -> [u8; 32];
+
+    /// A name that costs no reading, and that other values never have on this machine.
+    fn stamp(&self) -> Option<[u8; 32]> {
+        None
+    }
 }
+
+/// Gives [`Stored::fingerprint`], which it may remember by the tensor's stamp.
+pub type Fingerprinter<'a> = &'a (dyn Fn(&dyn Stored) -> [u8; 32] + Sync);
 
 /// Some of a stored tensor's elements.
 pub struct Excerpt {
@@ -37,8 +45,16 @@ impl Excerpt {
     }
 
     pub fn read(&self) -> RealMatrix {
-        let span = self.stored.read(self.walk.offset..self.walk.last() + 1);
-        let walk = Walk::new(0, self.walk.axes().iter().copied());
+        self.gather(&self.walk)
+    }
+
+    fn is_contiguous(&self) -> bool {
+        matches!(self.walk.axes(), [] | [Axis { step: 1, .. }])
+    }
+
+    fn gather(&self, walk: &Walk) -> RealMatrix {
+        let span = self.stored.read(walk.offset..walk.last() + 1);
+        let walk = Walk::new(0, walk.axes().iter().copied());
         match span {
             _ if walk == Walk::plain(walk.size()) => span,
             RealMatrix::Single(x) => RealMatrix::Single(Arc::new(walk.gather((*x).as_ref()))),
@@ -55,6 +71,27 @@ impl Excerpt {
 
     pub fn values(&self) -> &[f64] {
         self.widened.get_or_init(|| self.widen())
+    }
+}
+
+impl Store<RealMatrix> for Excerpt {
+    fn size(&self) -> usize {
+        self.walk.size()
+    }
+
+    /// Reads the indices of the walk's outer axis that hold these entries.
+    fn open(self: Arc<Self>, entries: Range<usize>) -> RealMatrix {
+        let Some((&outer, rest)) = self.walk.axes().split_first() else { return self.read() };
+        let inner = self.walk.size() / outer.length;
+        let (first, end) = (entries.start / inner, entries.end.div_ceil(inner));
+        let axes = [Axis { length: end - first, ..outer }].into_iter().chain(rest.iter().copied());
+        let read = self.gather(&Walk::new(self.walk.offset + first * outer.step, axes));
+        Arc::new(read).open(entries.start - first * inner..entries.end - first * inner)
+    }
+
+    /// Each band of a transpose would read the whole tensor, so it is one band.
+    fn band(&self) -> usize {
+        if self.is_contiguous() { BAND } else { usize::MAX }
     }
 }
 

@@ -197,7 +197,7 @@ fn capacity_changes_no_node_and_large_weights_wait() {
     let long = lowered(&program);
     program.digest();
     assert_eq!([reads("wte.weight"), reads("wpe.weight")], [0, 0]);
-    assert!(matches!(long.parameters().unwrap().matrices[0], RealMatrix::Single(_)));
+    assert!(matches!(long.parameters().unwrap().matrices[0].rows(0..1, 1), RealMatrix::Single(_)));
     assert_eq!(reads("wte.weight"), 1);
     assert_eq!(long.program.nodes, lowered(&model.compile(8).unwrap()).program.nodes);
 }

@@ -3,6 +3,7 @@
 mod calibrated;
 mod model;
 mod random;
+mod streamed;
 mod support;
 mod transformer;
 mod within;

@@ -81,7 +81,7 @@ fn operation(circuit: &mut Circuit, random: &mut Random, x: Id, y: Id) -> Id {
     }
 }
 
-fn random_circuit(random: &mut Random) -> Circuit {
+pub fn random_circuit(random: &mut Random) -> Circuit {
     let range = |_| {
         let magnitude = *[1.0, 1.0, 3.0, 0.01, 20.0].choose(random).unwrap();
         let ends = uniform(random, 2, magnitude);

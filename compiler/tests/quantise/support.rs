@@ -6,7 +6,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use vhec_compiler::ir::{Bounds, Input, Output, Signature};
 use vhec_compiler::layered::Strides;
-use vhec_compiler::quantise::{Calibration, Quantised, quantise};
+use vhec_compiler::quantise::{Archive, Calibration, InMemory, Quantised, quantise};
 use vhec_compiler::rowwise::{
     Along, Domain, Function, Id, Layout, Op, Parameters, Real, RealMatrix, RealProgram, Table,
     execute,
@@ -107,7 +107,7 @@ impl Circuit {
 
     pub fn matrix(&mut self, entries: Vec<f32>, columns: usize) -> usize {
         self.program.matrices.push([entries.len() / columns, columns]);
-        self.parameters.matrices.push(RealMatrix::Single(Arc::new(entries)));
+        self.parameters.matrices.push(Arc::new(RealMatrix::Single(Arc::new(entries))));
         self.program.matrices.len() - 1
     }
 
@@ -167,11 +167,27 @@ impl Circuit {
 
     /// Node `i` is line `i + 1` of the source that errors point at.
     pub fn quantise(&self, calibration: Option<&Calibration>) -> Result<Quantised, Diagnostic> {
+        self.quantise_into(&InMemory, calibration)
+    }
+
+    pub fn quantise_into(
+        &self,
+        archive: &dyn Archive,
+        calibration: Option<&Calibration>,
+    ) -> Result<Quantised, Diagnostic> {
         self.program.validate().expect("the test's program is valid");
         let count = self.program.nodes.len();
         let source = Source::new("test.vhe", &"x\n".repeat(count));
         let spans: Vec<_> = (0..count).map(|id| source.span(2 * id..2 * id + 1)).collect();
-        quantise(&self.program, &self.parameters, &spans, &self.signature, calibration, &|_, _| {})
+        quantise(
+            &self.program,
+            &self.parameters,
+            &spans,
+            &self.signature,
+            calibration,
+            archive,
+            &|_, _| {},
+        )
     }
 
     /// Requests in range: half of them corners, and half inside.

@@ -6,6 +6,7 @@ use vhec_compiler::quantise::{Calibration, Quantised};
 use vhec_compiler::rowwise::{Bounds, Domain, Integer, Interval, Op};
 
 use crate::model::{Role, Shape, exact_logits, limbs_per_row, proved_logits, transformer};
+use crate::streamed::contents;
 use crate::support::{Circuit, distance, seeded, uniform};
 
 const GPT: Shape = Shape {
@@ -18,10 +19,10 @@ const GPT: Shape = Shape {
     vocabulary: 97,
     capacity: 40,
 };
-const LLAMA: Shape = Shape { is_llama: true, ..GPT };
+pub const LLAMA: Shape = Shape { is_llama: true, ..GPT };
 
 /// `adjust` may change the weights, which it is given in order.
-fn random_model(shape: Shape, mut adjust: impl FnMut(Role, &mut [f32])) -> Circuit {
+pub fn random_model(shape: Shape, mut adjust: impl FnMut(Role, &mut [f32])) -> Circuit {
     let mut random = seeded(1);
     transformer(shape, &mut |role, count| {
         let (centre, spread) = match role {
@@ -149,11 +150,7 @@ fn any_thread_count_gives_the_same_integers() {
     let circuit = random_model(LLAMA, |_, _| {});
     let results = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let Quantised { program, parameters, codec, .. } =
-            pool.install(|| circuit.quantise(None).unwrap());
-        let matrices = parameters.matrices.into_iter();
-        let matrices = matrices.map(|it| ((*it.mantissas).as_ref().to_vec(), it.multipliers));
-        (program, codec, parameters.constants, matrices.collect_vec())
+        contents(pool.install(|| circuit.quantise(None).unwrap()))
     });
     assert!(results[0] == results[1]);
 }

@@ -103,11 +103,12 @@ fn reals(case: &Case) -> Job<f64, Real> {
         program.push(op, &node.operands, node.domain, node.width);
     }
     let matrices = case.parameters.matrices.iter().enumerate().map(|(index, matrix)| {
-        let weights = (*matrix.mantissas).as_ref().iter().map(|&x| real(&x.into()));
-        match index % 2 {
+        let mantissas = matrix.mantissas.rows(0..1, matrix.mantissas.size());
+        let weights = (*mantissas).as_ref().iter().map(|&x| real(&x.into()));
+        Arc::new(match index % 2 {
             0 => RealMatrix::Single(Arc::new(weights.map(|x| x as f32).collect_vec())),
             _ => RealMatrix::Double(Arc::new(weights.collect_vec())),
-        }
+        }) as vhec_compiler::rowwise::Reals
     });
     let constants = case.parameters.constants.iter().map(real).collect();
     let rows = case.inputs.rows();

@@ -37,6 +37,9 @@ pub struct Cli {
     #[arg(long, global = true, value_name = "N", display_order = 100)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+    /// The most memory to use, such as 2GiB [default: what is available]
+    #[arg(long, global = true, value_name = "LIMIT", display_order = 100)]
+    pub memory: Option<bytesize::ByteSize>,
 }
 
 #[derive(Subcommand)]
@@ -187,6 +190,9 @@ pub struct Input {
 pub struct Info {
     #[command(flatten)]
     pub source: Planning,
+    /// Set up even a large model, to report on its key
+    #[arg(long)]
+    pub setup: bool,
     /// Give sizes for these rows, and the ranges that they reach
     #[arg(long, value_name = "ROWS")]
     pub input: Option<PathBuf>,

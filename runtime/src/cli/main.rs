@@ -49,6 +49,9 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: &Cli) -> Result<Report> {
+    if let Some(limit) = cli.memory {
+        vhec::limit_memory(limit.as_u64());
+    }
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(cli.threads.map_or(0, usize::from))
         .stack_size(STACK_BYTES)

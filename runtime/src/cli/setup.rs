@@ -35,6 +35,7 @@ pub fn setup(args: &args::Setup, report: &mut Report) -> Result<()> {
         report.line(format_args!("{bits}-bit security, Blake3 digest {}", key_digest(&key)));
         info::encrypted::report_sizes(&key, rows, report);
     } else {
+        let job = info::inference::Job::new(circuit.signature(), rows, None)?;
         let prover = prover(&circuit, None, ptau, &progress, report)?;
         let key = prover.key();
         key_files.fill(key, &mut files, report)?;
@@ -42,7 +43,7 @@ pub fn setup(args: &args::Setup, report: &mut Report) -> Result<()> {
         let bits = report.used_key(key);
         report.line(format_args!("{bits}-bit security, Blake3 digest {}", key_digest(key)));
         report.line(origin(key.origin()));
-        info::inference::report_sizes(key, rows, report)?;
+        info::inference::report_sizes(key, &job, report);
     }
     files.commit()
 }

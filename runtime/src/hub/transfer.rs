@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ring::digest::{Context, SHA256};
 use ureq::Agent;
 use ureq::config::RedirectAuthHeaders;
 use ureq::http::StatusCode;
@@ -14,6 +15,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::WithoutBody;
 
 use super::{is_plain_path, variable};
+use crate::mapping::Bytes;
 use crate::{Error, Result, files};
 
 /// How long the server may be silent, unless `HF_HUB_DOWNLOAD_TIMEOUT` says otherwise.
@@ -159,8 +161,13 @@ fn is_local(location: &str) -> bool {
 }
 
 fn sha256(path: &Path) -> Option<String> {
-    let digest = ring::digest::digest(&ring::digest::SHA256, &files::map(path).ok()?);
-    Some(digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
+    const PIECE: usize = 8 << 20;
+    let (file, mut hasher) = (Bytes::map(path).ok()?, Context::new(&SHA256));
+    let length = file.bytes().len();
+    for start in (0..length).step_by(PIECE) {
+        hasher.update(file.part(start..length.min(start + PIECE)).bytes());
+    }
+    Some(hasher.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 fn explain(error: ureq::Error) -> Error {

@@ -74,7 +74,7 @@ impl Circuit {
         let &Codec::Tokens { logits, .. } = model.codec() else {
             return Err(unfit());
         };
-        let parameters = lowered.parameters()?;
+        let parameters = self.parameters(&lowered)?;
         let mut real = Decoder::new(&lowered.program, &parameters, 1);
         let mut integer = Decoder::new(model.program(), model.parameters(), 1);
         let (tokens, mut scores) = (ids.len() - 1, Vec::new());

@@ -1,8 +1,10 @@
 //! The roles of a circuit with no secret input, which the `bn254` backend proves.
 
 mod fidelity;
+mod forecast;
 mod generate;
 mod key;
+mod matrices;
 mod model;
 mod parts;
 mod prover;
@@ -14,6 +16,7 @@ mod task;
 mod tokens;
 
 pub use fidelity::{Fidelity, Sample};
+pub use forecast::Forecast;
 pub use generate::Watch;
 pub use key::{Accepted, InferenceKey, Trust};
 pub use model::Model;

@@ -1,19 +1,20 @@
-//! The quantised model, as the cache keeps it: every matrix's mantissas as 16-bit integers, which
-//! stay in the mapped file, and then everything else.
+//! The quantised model, as the cache keeps it: one entry for the program, which names an entry for
+//! each matrix. Mantissas stay in their mapped files.
 
-use std::ops::Range;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use vhec_compiler::quantise::{Codec, Quantised, Scale};
 use vhec_compiler::rowwise::{IntegerMatrix, IntegerProgram, Layout, Parameters, Table, execute};
 
 use super::generate::Generator;
+use super::matrices::{Mantissas, Place};
 use super::parts::parts;
 use super::task::rows_of;
 use super::{Generation, Watch};
-use crate::cache::Entry;
+use crate::cache::{Entry, Shelf};
 use crate::container::encode;
-use crate::{Digest, Error, Progress, Prompts, Result, Rows};
+use crate::{Cache, Digest, Progress, Prompts, Result, Rows, memory};
 
 /// The integer program that is served and proved, with its weights.
 pub struct Model {
@@ -22,66 +23,57 @@ pub struct Model {
     codec: Codec,
     pub(crate) error_bounds: Option<Vec<f64>>,
     digest: Digest,
-}
-
-/// Each matrix starts on a cache line.
-const ALIGNMENT: usize = 64;
-
-struct Mantissas {
-    entry: Arc<Entry>,
-    bytes: Range<usize>,
-}
-
-impl AsRef<[i16]> for Mantissas {
-    fn as_ref(&self) -> &[i16] {
-        bytemuck::cast_slice(&self.entry[self.bytes.clone()])
-    }
+    mapped: Vec<Arc<Mantissas>>,
 }
 
 impl Model {
-    pub(crate) fn write(
-        model: &Quantised,
-        write: &mut dyn FnMut(&[u8]) -> Result<()>,
-    ) -> Result<()> {
+    pub(super) fn encode(model: &Quantised, places: &[Place]) -> Vec<u8> {
         let Parameters { constants, matrices } = &model.parameters;
-        for matrix in matrices {
-            let bytes: &[u8] = bytemuck::cast_slice((*matrix.mantissas).as_ref());
-            write(bytes)?;
-            write(&[0; ALIGNMENT][..bytes.len().next_multiple_of(ALIGNMENT) - bytes.len()])?;
-        }
-        let multipliers: Vec<_> = matrices.iter().map(|matrix| &matrix.multipliers).collect();
-        let rest =
-            encode(&(&model.program, &model.codec, &model.error_bounds, constants, multipliers));
-        write(&rest)?;
-        write(&(rest.len() as u64).to_le_bytes())
+        let multipliers = matrices.iter().map(|matrix| &matrix.multipliers);
+        let matrices: Vec<_> = multipliers.zip(places).collect();
+        encode(&(&model.program, &model.codec, &model.error_bounds, constants, matrices))
     }
 
-    pub(crate) fn read(entry: Entry) -> Result<Self> {
-        Self::decode(Arc::new(entry)).ok_or_else(|| {
-            Error::refused("the cached model was written by another build of vhec")
-                .with_help("delete the cache folder, or set VHE_CACHE to another")
-        })
-    }
-
-    fn decode(entry: Arc<Entry>) -> Option<Self> {
-        let (contents, length) = entry.split_last_chunk()?;
-        let split = contents.len().checked_sub(u64::from_le_bytes(*length) as usize)?;
-        let (program, codec, error_bounds, constants, multipliers): (
-            IntegerProgram,
-            _,
-            _,
-            _,
-            Vec<_>,
-        ) = postcard::from_bytes(&contents[split..]).ok()?;
-        let (mut matrices, mut start) = (Vec::new(), 0);
-        for (&[rows, columns], multipliers) in program.matrices.iter().zip(multipliers) {
-            let bytes = start..start + rows * columns * size_of::<i16>();
-            start = bytes.end.next_multiple_of(ALIGNMENT);
-            let mantissas = Arc::new(Mantissas { entry: Arc::clone(&entry), bytes });
-            matrices.push(IntegerMatrix { mantissas, multipliers });
-        }
+    /// Nothing if one of its matrices is missing or damaged.
+    pub(super) fn read(entry: &Entry, cache: &Cache) -> Option<Self> {
+        let (program, codec, error_bounds, constants, listed): (IntegerProgram, _, _, _, Vec<_>) =
+            postcard::from_bytes(entry).ok()?;
+        let open = |(&[rows, columns], (multipliers, place)): (&[usize; 2], (Vec<i64>, Place))| {
+            let entry = cache.get(Shelf::Matrices, &place[0]).filter(|it| it.digest == place[1])?;
+            let (words, mapped) = Mantissas::new(entry);
+            Some((IntegerMatrix { mantissas: words.first(rows * columns), multipliers }, mapped))
+        };
+        let (matrices, mapped): (Vec<_>, Vec<_>) =
+            program.matrices.iter().zip(listed).map(open).collect::<Option<_>>()?;
         let (parameters, digest) = (Parameters { constants, matrices }, entry.digest);
-        (start == split).then_some(Self { program, parameters, codec, error_bounds, digest })
+        let mapped = mapped.into_iter().flatten().collect();
+        let model = Self { program, parameters, codec, error_bounds, digest, mapped };
+        // Until a job says what it needs, it is given as much as the weights take.
+        model.stay_beside(model.weight_bytes() as u64);
+        Some(model)
+    }
+
+    /// Refuses a job that needs more than there is, and streams the weights if it leaves no room.
+    pub(super) fn make_room(&self, bytes: u64, job: impl Display) -> Result<()> {
+        memory::require(self.streamed(bytes), job)?;
+        self.stay_beside(self.streamed(bytes));
+        Ok(())
+    }
+
+    /// What a job of so many bytes takes with the model, if its weights are streamed.
+    fn streamed(&self, bytes: u64) -> u64 {
+        let rows: usize = self.program.matrices.iter().map(|[rows, _]| rows).sum();
+        let held = (rows + self.program.constants) * size_of::<i64>();
+        bytes + held as u64 + memory::bands(self.weight_bytes())
+    }
+
+    fn stay_beside(&self, bytes: u64) {
+        let is_resident = memory::holds(bytes + self.weight_bytes() as u64);
+        self.mapped.iter().for_each(|matrix| matrix.set_resident(is_resident));
+    }
+
+    fn weight_bytes(&self) -> usize {
+        self.program.weights() * size_of::<i16>()
     }
 
     pub fn program(&self) -> &IntegerProgram {

@@ -8,7 +8,7 @@ use vhec_compiler::rowwise::Layout;
 use super::task::{Inputs, Statement, write_proof};
 use super::tokens::write_answer;
 use super::{Answers, InferenceKey, Model};
-use crate::{Circuit, Error, Progress, Proved, Request, Response, Result, Stored, counted, memory};
+use crate::{Circuit, Error, Progress, Proved, Request, Response, Result, Stored, counted};
 
 /// A key with the weights and the reference string behind it.
 pub struct Prover {
@@ -36,7 +36,7 @@ impl Prover {
         progress: Progress,
     ) -> Result<(Proved, Answers)> {
         let statement = Statement::new(&self.key, request)?;
-        self.check_memory(&statement)?;
+        self.make_room(&statement)?;
         if let Inputs::Rows(rows) = &statement.inputs {
             circuit.check_assumptions(rows)?;
         }
@@ -83,16 +83,17 @@ impl Prover {
         }
     }
 
-    fn check_memory(&self, statement: &Statement) -> Result<()> {
-        statement.parts.iter().try_for_each(|part| {
+    /// For the part that needs most.
+    fn make_room(&self, statement: &Statement) -> Result<()> {
+        let parts = statement.parts.iter().map(|part| {
             let layout = Layout { sequences: statement.sequences[part.clone()].to_vec() };
-            let size = match statement.inputs {
-                Inputs::Prompts(..) => {
-                    counted(layout.sequences.iter().map(|s| s.rows + 1).sum(), "token")
-                }
-                Inputs::Rows(_) => counted(part.len(), "row"),
-            };
-            memory::require(self.key.backend.prover_memory(&layout), format_args!("proving {size}"))
-        })
+            (self.key.backend.prover_memory(&layout), layout.sequences)
+        });
+        let Some((bytes, sequences)) = parts.max_by_key(|part| part.0) else { return Ok(()) };
+        let size = match statement.inputs {
+            Inputs::Prompts(..) => counted(sequences.iter().map(|s| s.rows + 1).sum(), "token"),
+            Inputs::Rows(_) => counted(sequences.len(), "row"),
+        };
+        self.model.make_room(bytes, format_args!("proving {size}"))
     }
 }

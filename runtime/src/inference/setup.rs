@@ -4,7 +4,9 @@ use std::path::Path;
 
 use vhec_compiler::quantise::{self, Calibration};
 
+use super::forecast::commitment_memory;
 use super::key::Terms;
+use super::matrices::Steps;
 use super::{InferenceKey, Model, Prover};
 use crate::cache::Shelf;
 use crate::container::encode;
@@ -34,12 +36,26 @@ impl Circuit {
             Calibration::Rows(rows) => encode(&rows.values),
             Calibration::Tokens(sequences) => encode(sequences),
         });
-        let name = Cache::name(&(quantise::VERSION, self.digest(), samples));
-        Model::read(cache.get_or_make(Shelf::Models, &name, |write| {
-            let model = self.quantise(calibration.as_ref(), progress)?;
-            progress("storing the model", 0.0);
-            Model::write(&model, write)
-        })?)
+        progress("hashing the weights", 0.0);
+        let name = Cache::name(&(quantise::VERSION, self.digest_in(cache), samples));
+        let load = || -> Result<Option<Model>> {
+            let entry = cache.get_or_make(Shelf::Models, &name, |write| {
+                let steps = Steps::new(cache, name);
+                let model = self.quantise(calibration.as_ref(), &steps, progress);
+                let places = steps.finish()?;
+                write(&Model::encode(&model?, &places))
+            })?;
+            Ok(Model::read(&entry, cache))
+        };
+        if let Some(model) = load()? {
+            return Ok(model);
+        }
+        // This resumes too, and makes only what was lost.
+        cache.forget(Shelf::Models, &name);
+        load()?.ok_or_else(|| {
+            Error::refused("the cached model was written by another build of vhec")
+                .with_help("delete the cache folder, or set VHE_CACHE to another")
+        })
     }
 
     /// The owner's setup. If its trapdoor was drawn here, [`super::Trust::Own`] accepts its key.
@@ -69,6 +85,7 @@ impl Circuit {
         let tokens = self.token_terms(progress)?;
         let model = self.model(cache, progress)?;
         let variables = vhec_bn254::Key::block_variables(model.program());
+        model.make_room(commitment_memory(variables), "committing to the weights")?;
         let (reference, reference_digest) = setup.reference(variables, reference)?;
         if reference.variables() != variables {
             return Err(foreign_request());
@@ -76,7 +93,14 @@ impl Circuit {
         let name = Cache::name(&(vhec_bn254::VERSION, model.digest(), reference_digest));
         let commitments = cache.get_or_make(Shelf::Commitments, &name, |write| {
             let program = model.program().clone();
-            let key = vhec_bn254::Key::setup(program, model.parameters(), &reference, progress);
+            // A batch that cannot be kept is made all the same.
+            let keep = |batch: usize, make: &dyn Fn() -> Vec<u8>| {
+                let step = Cache::name(&(name, batch));
+                let kept = cache.get_or_make(Shelf::Steps, &step, |write| write(&make()));
+                kept.map_or_else(|_| make(), |entry| entry.to_vec())
+            };
+            let weights = model.parameters();
+            let key = vhec_bn254::Key::resume(program, weights, &reference, &keep, progress);
             write(
                 &key.map_err(|cause| Error::refused(format!("cannot set up: {cause}")))?.to_bytes(),
             )

@@ -3,13 +3,13 @@
 
 use std::path::Path;
 
-use vhec_compiler::quantise::{Calibration, Quantised, Scale, quantise};
-use vhec_compiler::rowwise::{self, Lowered};
+use vhec_compiler::quantise::{Archive, Calibration, InMemory, Quantised, Scale, quantise};
+use vhec_compiler::rowwise::{self, Lowered, Parameters};
 
 use super::generate::Generator;
 use super::{Generation, TokenTerms, Watch};
 use crate::prompts::{self, place};
-use crate::{Circuit, Draft, Error, Progress, Prompts, Result, Rows, Tokenizer, files};
+use crate::{Circuit, Draft, Error, Progress, Prompts, Result, Rows, Tokenizer, files, memory};
 
 impl Circuit {
     pub fn lower(&self) -> Result<Lowered> {
@@ -26,7 +26,11 @@ impl Circuit {
             self.lower()?;
             self.calibration(progress).map(drop)
         } else {
-            self.quantise(None, progress).map(drop)
+            // Nothing goes to the cache, so this holds up to two integer matrices for each.
+            let lowered = self.lower()?;
+            let integers = (2 * size_of::<i16>() * lowered.program.weights()) as u64;
+            memory::require(self.setup_memory(&lowered) + integers, "checking this circuit")?;
+            self.quantise(None, &InMemory, progress).map(drop)
         }
     }
 
@@ -61,7 +65,7 @@ impl Circuit {
         progress: Progress,
     ) -> Result<Vec<Generation>> {
         let lowered = self.lower()?;
-        let (program, parameters) = (&lowered.program, &lowered.parameters()?);
+        let (program, parameters) = (&lowered.program, &self.parameters(&lowered)?);
         let (scale, watch) = (Scale::IDENTITY, watch.map(|watch| watch as Watch));
         Ok(Generator { program, parameters, scale, watch }.all(prompts, progress))
     }
@@ -69,11 +73,23 @@ impl Circuit {
     pub(super) fn quantise(
         &self,
         calibration: Option<&Calibration>,
+        archive: &dyn Archive,
         progress: Progress,
     ) -> Result<Quantised> {
         let lowered = self.lower()?;
-        let (program, parameters) = (&lowered.program, &lowered.parameters()?);
-        Ok(quantise(program, parameters, &lowered.spans, self.signature(), calibration, progress)?)
+        memory::require(self.setup_memory(&lowered), "setting up this model")?;
+        let (program, parameters) = (&lowered.program, &self.parameters(&lowered)?);
+        let (spans, signature) = (&lowered.spans, self.signature());
+        Ok(quantise(program, parameters, spans, signature, calibration, archive, progress)?)
+    }
+
+    /// The real weights: in memory if they fit beside the integer ones, and otherwise streamed.
+    pub(super) fn parameters(&self, lowered: &Lowered) -> Result<Parameters<f64>> {
+        // Reading takes the stored bytes and their copy at once.
+        const WEIGHT_BYTES: u64 = 10;
+        let resident = self.setup_memory(lowered) + WEIGHT_BYTES * lowered.program.weights() as u64;
+        let fits = memory::holds(resident);
+        Ok(if fits { lowered.parameters() } else { lowered.streamed_parameters() }?)
     }
 
     /// The contents of the file that `calibrated "…"` names.

@@ -18,6 +18,7 @@ use vhec_compiler::tensor::{Stored, Tensor};
 
 pub(crate) use self::shards::Index;
 use crate::files;
+use crate::mapping::Bytes;
 
 pub(crate) const FILE: &str = "model.safetensors";
 const CONFIG_BYTES: u64 = 16 << 20;
@@ -37,14 +38,14 @@ pub(crate) fn read(path: &Path) -> Result<Checkpoint, String> {
         return Ok(Checkpoint { weights, files, stop: None });
     }
     let file = map(path)?;
-    let is_gguf = (*file).as_ref().starts_with(gguf::MAGIC);
+    let is_gguf = file.bytes().starts_with(gguf::MAGIC);
     let weights = if is_gguf { gguf::parse(file) } else { parse(file) }?;
     let stop = is_gguf.then(|| gguf::stop_ids(&weights));
     Ok(Checkpoint { weights, files: vec![path.to_owned()], stop })
 }
 
-fn map(path: &Path) -> Result<Shared<u8>, String> {
-    Ok(Arc::new(files::map(path).map_err(|error| error.to_string())?))
+fn map(path: &Path) -> Result<Bytes, String> {
+    Bytes::map(path).map_err(|error| error.to_string())
 }
 
 fn read_folder(folder: &Path) -> Result<(Weights, Vec<PathBuf>), String> {
@@ -87,8 +88,8 @@ fn flatten(path: String, value: Value, weights: &mut Weights) {
     weights.insert(path, entry);
 }
 
-fn parse(file: Shared<u8>) -> Result<Weights, String> {
-    let bytes = (*file).as_ref();
+fn parse(file: Bytes) -> Result<Weights, String> {
+    let bytes = file.bytes();
     if bytes.starts_with(b"version https://git-lfs") {
         return Err("this is a Git LFS pointer; fetch the file with `git lfs pull`".to_owned());
     }
@@ -97,7 +98,7 @@ fn parse(file: Shared<u8>) -> Result<Weights, String> {
     let data_start = size_of::<u64>() + header_bytes;
     let entries = metadata.tensors().into_iter().map(|(name, info)| {
         let (dtype, (start, end)) = (info.dtype, info.data_offsets);
-        let data = Bytes { file: file.clone(), range: data_start + start..data_start + end };
+        let data = file.part(data_start + start..data_start + end);
         let Some(mapped) = Mapped::new(data, info.shape.clone(), dtype) else {
             return (name, Entry::Unreadable(format!("it has type {dtype:?}; save it as F32")));
         };
@@ -132,32 +133,15 @@ impl Stored for Mapped {
 
     fn fingerprint(&self) -> [u8; 32] {
         let context = || format!("vhec tensor of {:?}", self.dtype);
-        *self.fingerprint.get_or_init(|| blake3::derive_key(&context(), self.data.as_ref()))
+        *self.fingerprint.get_or_init(|| blake3::derive_key(&context(), &self.data.digest()))
     }
-}
 
-/// Part of a file, seen as numbers of any type that it is aligned for.
-struct Bytes {
-    file: Shared<u8>,
-    range: Range<usize>,
-}
-
-impl<T: Pod> AsRef<[T]> for Bytes {
-    fn as_ref(&self) -> &[T] {
-        bytemuck::cast_slice(self.bytes())
+    fn stamp(&self) -> Option<[u8; 32]> {
+        self.data.stamp(&format!("{:?}", self.dtype))
     }
 }
 
 impl Bytes {
-    fn bytes(&self) -> &[u8] {
-        &(*self.file).as_ref()[self.range.clone()]
-    }
-
-    fn part(&self, bytes: Range<usize>) -> Self {
-        let range = self.range.start + bytes.start..self.range.start + bytes.end;
-        Self { file: self.file.clone(), range }
-    }
-
     fn convert<T: Pod + Send + Sync, const N: usize>(
         &self,
         value: impl Fn([u8; N]) -> T,
@@ -212,7 +196,7 @@ mod tests {
     }
 
     fn stored(file: Vec<u8>) -> Arc<dyn Stored> {
-        let weights = parse(Arc::new(file)).unwrap();
+        let weights = parse(Bytes::of(&file)).unwrap();
         let Entry::Stored(stored) = &weights["w"] else { panic!("decoded before it is read") };
         stored.clone()
     }

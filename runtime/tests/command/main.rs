@@ -16,6 +16,7 @@ mod rejections;
 mod sampling;
 mod setup;
 mod shards;
+mod streaming;
 mod tampering;
 mod tiny;
 mod tiny_llama;

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use crate::harness::*;
 use crate::tiny::{self, SETUP};
 
-fn entries(folder: &Folder, shelf: &str) -> Vec<PathBuf> {
+pub fn entries(folder: &Folder, shelf: &str) -> Vec<PathBuf> {
     let files = fs::read_dir(folder.1.path().join("vhec").join(shelf)).unwrap();
     files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_none()).collect()
 }

@@ -82,3 +82,16 @@ fn identities_and_excess_count_for_nothing() {
     assert_eq!(msm(&bases, &scalars), point * scalars[1]);
     assert_eq!(msm(&bases, &scalars[..1]), G1Projective::ZERO);
 }
+
+#[test]
+fn the_longest_block_is_summed() {
+    let (length, generator) = (1 << crate::Reference::VARIABLES.end(), G1Projective::generator());
+    let multiples = std::iter::successors(Some(generator), |point| Some(*point + generator));
+    let points = G1Projective::normalize_batch(&multiples.take(length).collect::<Vec<_>>());
+    let rng = &mut StdRng::seed_from_u64(9);
+    let cells: Vec<i64> = (0..length).map(|_| rng.random::<i64>() >> 44).collect();
+    let logarithm: i128 =
+        cells.iter().zip(1..).map(|(&cell, at): (_, i128)| at * cell as i128).sum();
+    let sum = Bases::new(&points).times_cells(&cells, &mut Scratch::default());
+    assert_eq!(sum, generator * Fr::from(logarithm));
+}

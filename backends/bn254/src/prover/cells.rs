@@ -1,11 +1,13 @@
 //! A sheet's integers, and the passes that the prover makes over them.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ark_bn254::{Fr, G1Affine, G1Projective};
 use ark_ec::CurveGroup;
+use ark_ff::AdditiveGroup;
 use rayon::prelude::*;
-use vhec_compiler::rowwise::{IntegerProgram, Parameters, Table};
+use vhec_compiler::rowwise::{IntegerMatrix, IntegerProgram, Parameters, Shared, Table};
 
 use crate::Reference;
 use crate::combine::{Cell, Limbs, combine, dots};
@@ -24,17 +26,24 @@ pub trait Passes: Sync {
     fn read_tile(&self, grid: &Grid, tile: usize, block: &mut [i64]);
 }
 
-/// Row-major. Where there are multipliers, each scales its row.
+/// Row-major: a sheet's rows from `top` on. Where there are multipliers, each scales its row.
 pub struct Cells<'a, C> {
     values: &'a [C],
+    top: usize,
     width: usize,
     multipliers: Option<&'a [i64]>,
 }
 
 impl<'a, C> From<&'a Table<C>> for Cells<'a, C> {
     fn from(table: &'a Table<C>) -> Self {
-        Self { values: &table.values, width: table.width, multipliers: None }
+        Self { values: &table.values, top: 0, width: table.width, multipliers: None }
     }
+}
+
+/// A weight matrix. A pass holds one band of it at a time.
+struct Weights<'a> {
+    matrix: &'a IntegerMatrix,
+    width: usize,
 }
 
 /// The matrices, then the constants.
@@ -45,10 +54,10 @@ pub fn key_sheets<'a>(
     let Parameters { constants, matrices } = parameters;
     let mut sheets: Vec<AnySheet<'a>> = Vec::new();
     for (matrix, &[_, width]) in matrices.iter().zip(&program.matrices) {
-        let (values, multipliers) = ((*matrix.mantissas).as_ref(), Some(&matrix.multipliers[..]));
-        sheets.push(Box::new(Cells { values, width, multipliers }));
+        sheets.push(Box::new(Weights { matrix, width }));
     }
-    sheets.push(Box::new(Cells { values: constants, width: constants.len(), multipliers: None }));
+    let width = constants.len();
+    sheets.push(Box::new(Cells { values: constants, top: 0, width, multipliers: None }));
     sheets
 }
 
@@ -59,8 +68,20 @@ pub fn commit(
     sheets: &[AnySheet<'_>],
     report: &(dyn Fn(f64) + Sync),
 ) -> Vec<G1Affine> {
+    commit_some(reference, grids, sheets, 0..usize::MAX, report)
+}
+
+/// The same for some of the tiles, counted through all sheets.
+pub fn commit_some(
+    reference: &Reference,
+    grids: &[Grid],
+    sheets: &[AnySheet<'_>],
+    tiles: Range<usize>,
+    report: &(dyn Fn(f64) + Sync),
+) -> Vec<G1Affine> {
     let numbered = |(sheet, grid): (usize, &Grid)| (0..grid.tiles()).map(move |tile| (sheet, tile));
-    let tiles: Vec<_> = grids.iter().enumerate().flat_map(numbered).collect();
+    let all = grids.iter().enumerate().flat_map(numbered);
+    let tiles: Vec<_> = all.take(tiles.end).skip(tiles.start).collect();
     let (done, room) = (AtomicUsize::new(0), || (Vec::new(), Scratch::default()));
     let points = tiles.par_iter().map_init(room, |(block, scratch), &(sheet, tile)| {
         block.resize(grids[sheet].block(), 0);
@@ -74,8 +95,19 @@ pub fn commit(
 impl<'a, C: Cell> Cells<'a, C> {
     /// Up to `length` cells of a row, from a column on. Padding is left out.
     pub fn run(&self, [row, column]: [usize; 2], length: usize) -> &'a [C] {
+        let Some(row) = row.checked_sub(self.top) else { return &[] };
         let row = self.values.get(row * self.width..(row + 1) * self.width).unwrap_or_default();
         row.get(column..row.len().min(column + length)).unwrap_or_default()
+    }
+
+    /// Fills `out` with runs of `length`, from this corner down.
+    fn read_rows(&self, [top, left]: [usize; 2], length: usize, out: &mut [i64]) {
+        for (out, row) in out.chunks_mut(length).zip(top..) {
+            let (cells, multiplier) = (self.run([row, left], length), self.multiplier(row));
+            let (filled, padding) = out.split_at_mut(cells.len());
+            filled.iter_mut().zip(cells).for_each(|(out, &cell)| *out = cell.into() * multiplier);
+            padding.fill(0);
+        }
     }
 
     fn multiplier(&self, row: usize) -> i64 {
@@ -94,12 +126,14 @@ impl<C: Cell> Passes for Cells<'_, C> {
     fn times_columns(&self, first: usize, weights: &[Fr]) -> Vec<Fr> {
         let rows = self.values.chunks(self.width).map(|row| &row[first..][..weights.len()]);
         let sums = dots(&Limbs::new(weights), &rows.collect::<Vec<_>>());
-        sums.into_iter().enumerate().map(|(row, sum)| self.multiplied(row, sum)).collect()
+        (self.top..).zip(sums).map(|(row, sum)| self.multiplied(row, sum)).collect()
     }
 
     fn times_rows(&self, weights: &[Fr]) -> Vec<Fr> {
-        let rows: Vec<_> = self.values.chunks(self.width).take(weights.len()).collect();
-        let weights = weights.iter().enumerate().map(|(row, &weight)| self.multiplied(row, weight));
+        let rows = self.values.chunks(self.width).take(weights.len() - self.top);
+        let rows: Vec<_> = rows.collect();
+        let weights = weights.iter().enumerate().skip(self.top).take(rows.len());
+        let weights = weights.map(|(row, &weight)| self.multiplied(row, weight));
         combine(&Limbs::new(&weights.collect::<Vec<_>>()), &rows, self.width)
     }
 
@@ -122,12 +156,61 @@ impl<C: Cell> Passes for Cells<'_, C> {
     }
 
     fn read_tile(&self, grid: &Grid, tile: usize, block: &mut [i64]) {
-        let [top, left] = grid.place(tile, 0);
-        for (out, row) in block.chunks_mut(grid.tile_columns).zip(top..) {
-            let (cells, multiplier) = (self.run([row, left], out.len()), self.multiplier(row));
-            let (filled, padding) = out.split_at_mut(cells.len());
-            filled.iter_mut().zip(cells).for_each(|(out, &cell)| *out = cell.into() * multiplier);
-            padding.fill(0);
+        self.read_rows(grid.place(tile, 0), grid.tile_columns, block);
+    }
+}
+
+impl Weights<'_> {
+    fn cells<'a>(&'a self, rows: &Range<usize>, band: &'a Shared<i16>) -> Cells<'a, i16> {
+        let multipliers = Some(&self.matrix.multipliers[..]);
+        Cells { values: (**band).as_ref(), top: rows.start, width: self.width, multipliers }
+    }
+
+    /// Adds up what each band among `rows` gives.
+    fn sum(
+        &self,
+        rows: Range<usize>,
+        length: usize,
+        pass: impl Fn(Range<usize>, Cells<'_, i16>) -> Vec<Fr>,
+    ) -> Vec<Fr> {
+        let bands = self.matrix.mantissas.bands_among(rows, self.width);
+        let parts = bands.map(|(rows, band)| pass(rows.clone(), self.cells(&rows, &band)));
+        let add = |mut sum: Vec<Fr>, part: Vec<Fr>| {
+            sum.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
+            sum
+        };
+        parts.reduce(add).unwrap_or_else(|| vec![Fr::ZERO; length])
+    }
+}
+
+impl Passes for Weights<'_> {
+    fn times_columns(&self, first: usize, weights: &[Fr]) -> Vec<Fr> {
+        let bands = self.matrix.mantissas.bands(self.width);
+        bands
+            .flat_map(|(rows, band)| self.cells(&rows, &band).times_columns(first, weights))
+            .collect()
+    }
+
+    fn times_rows(&self, weights: &[Fr]) -> Vec<Fr> {
+        self.sum(0..weights.len(), self.width, |_, cells| cells.times_rows(weights))
+    }
+
+    fn times_tiles(&self, grid: &Grid, first: usize, weights: &[Fr]) -> Vec<Fr> {
+        self.sum(0..grid.rows, grid.block(), |rows, cells| {
+            let ends = [rows.start / grid.tile_rows, rows.end.div_ceil(grid.tile_rows)];
+            let [start, end] =
+                ends.map(|down| (down * grid.tiles_across()).clamp(first, first + weights.len()));
+            cells.times_tiles(grid, start, &weights[start - first..end - first])
+        })
+    }
+
+    fn read_tile(&self, grid: &Grid, tile: usize, block: &mut [i64]) {
+        let ([top, left], length) = (grid.place(tile, 0), grid.tile_columns);
+        block[(grid.rows - top).min(grid.tile_rows) * length..].fill(0);
+        let bands = self.matrix.mantissas.bands_among(top..top + grid.tile_rows, self.width);
+        for (rows, band) in bands {
+            let out = &mut block[(rows.start - top) * length..][..rows.len() * length];
+            self.cells(&rows, &band).read_rows([rows.start, left], length, out);
         }
     }
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use ark_bn254::Fr;
 use cells::{AnySheet, Cells};
-pub use cells::{commit, key_sheets};
+pub use cells::{commit, commit_some, key_sheets};
 #[cfg(test)]
 pub use lookups::count;
 use rayon::prelude::*;

@@ -47,7 +47,7 @@ pub struct Reference {
 }
 
 impl Reference {
-    pub const VARIABLES: RangeInclusive<usize> = 8..=17;
+    pub const VARIABLES: RangeInclusive<usize> = 8..=20;
 
     /// Draws a trapdoor from the operating system, and erases it.
     pub fn local(variables: usize) -> Result<Self, ReferenceError> {

@@ -73,7 +73,7 @@ fn a_small_ceremony_is_refused_with_the_power_needed() {
         message(15),
         "the ceremony file has power 8, and this circuit needs power 15 or more"
     );
-    assert_eq!(message(64), "a reference string has 2^8 to 2^17 points, not 2^64");
+    assert_eq!(message(64), "a reference string has 2^8 to 2^20 points, not 2^64");
 }
 
 #[test]

@@ -2,6 +2,7 @@ mod false_advice;
 mod false_cells;
 mod false_messages;
 mod honest;
+mod streamed;
 
 use std::sync::{Arc, LazyLock};
 

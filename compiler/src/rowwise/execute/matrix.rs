@@ -1,9 +1,11 @@
 //! Products with weight matrices, which are read as they are stored.
 
+use std::sync::Arc;
+
 use super::Arithmetic;
 use super::dots::{DIGIT_BITS, DIGIT_OFFSET, MOST_ROWS, Weight, products};
 use super::threads::{TASK_ENTRIES, each, strips};
-use crate::rowwise::{IntegerMatrix, RealMatrix};
+use crate::rowwise::{IntegerMatrix, RealMatrix, Reals, Store};
 use crate::vectorized;
 
 /// A task's weights stay in the second cache while its runs pass by.
@@ -18,20 +20,46 @@ pub trait Matrix<N>: Sync {
     fn multiply(&self, runs: &[N], columns: usize) -> Vec<N>;
 }
 
-impl Matrix<f64> for RealMatrix {
+impl Matrix<f64> for Reals {
     fn copy_row(&self, row: usize, out: &mut [f64]) {
-        match self {
-            Self::Single(weights) => widen((**weights).as_ref(), row, out),
-            Self::Double(weights) => widen((**weights).as_ref(), row, out),
+        if row < self.size() / out.len() {
+            match self.rows(row..row + 1, out.len()) {
+                RealMatrix::Single(weights) => widen((*weights).as_ref(), out),
+                RealMatrix::Double(weights) => widen((*weights).as_ref(), out),
+            }
         }
     }
 
     fn multiply(&self, runs: &[f64], columns: usize) -> Vec<f64> {
-        match self {
-            Self::Single(weights) => real_product(runs, (**weights).as_ref(), columns),
-            Self::Double(weights) => real_product(runs, (**weights).as_ref(), columns),
+        by_bands(self, runs.len() / columns, columns, |_, band| match band {
+            RealMatrix::Single(weights) => real_product(runs, (*weights).as_ref(), columns),
+            RealMatrix::Double(weights) => real_product(runs, (*weights).as_ref(), columns),
+        })
+    }
+}
+
+/// Lays side by side the products of so many runs with each band. `multiply` is given its first row.
+fn by_bands<B: 'static, N: Arithmetic>(
+    store: &Arc<dyn Store<B>>,
+    runs: usize,
+    columns: usize,
+    multiply: impl Fn(usize, B) -> Vec<N>,
+) -> Vec<N> {
+    let (width, mut out) = (store.size() / columns, Vec::new());
+    if runs == 0 {
+        return out;
+    }
+    for (rows, band) in store.bands(columns) {
+        let part = multiply(rows.start, band);
+        if rows.len() == width {
+            return part;
+        }
+        out.resize(runs * width, N::default());
+        for (out, part) in out.chunks_mut(width).zip(part.chunks(rows.len())) {
+            out[rows.clone()].copy_from_slice(part);
         }
     }
+    out
 }
 
 fn real_product<W>(runs: &[f64], weights: &[W], columns: usize) -> Vec<f64>
@@ -45,7 +73,7 @@ where
 impl Matrix<i64> for IntegerMatrix {
     fn copy_row(&self, row: usize, out: &mut [i64]) {
         if let Some(&multiplier) = self.multipliers.get(row) {
-            widen((*self.mantissas).as_ref(), row, out);
+            widen((*self.mantissas.rows(row..row + 1, out.len())).as_ref(), out);
             out.iter_mut().for_each(|entry| *entry = entry.times(multiplier));
         }
     }
@@ -73,14 +101,15 @@ impl Matrix<i64> for IntegerMatrix {
                 }
             })
         };
-        product(runs, (*self.mantissas).as_ref(), columns, digits as usize, cut, join)
+        by_bands(&self.mantissas, runs.len() / columns, columns, |top, band| {
+            let join = |first: usize, sums: &[i64], out: &mut [i64]| join(top + first, sums, out);
+            product(runs, (*band).as_ref(), columns, digits as usize, cut, join)
+        })
     }
 }
 
-fn widen<W: Copy + Into<N>, N>(weights: &[W], row: usize, out: &mut [N]) {
-    if let Some(row) = weights.chunks(out.len()).nth(row) {
-        out.iter_mut().zip(row).for_each(|(out, &weight)| *out = weight.into());
-    }
+fn widen<W: Copy + Into<N>, N>(row: &[W], out: &mut [N]) {
+    out.iter_mut().zip(row).for_each(|(out, &weight)| *out = weight.into());
 }
 
 /// `cut` writes one digit of a run. `join` is given the first of some rows of weights and a run's

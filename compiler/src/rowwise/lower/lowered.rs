@@ -1,12 +1,13 @@
 //! A row program with its places in the source, its chunks and the way to its weights.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::ir::Constant;
-use crate::rowwise::{Id, Op, Parameters, RealMatrix, RealProgram};
+use crate::rowwise::{Id, Op, Parameters, RealProgram, Reals};
 use crate::{Diagnostic, Span};
 
 #[derive(Clone, Debug)]
@@ -35,23 +36,35 @@ pub struct Chunk {
 }
 
 impl Lowered {
-    /// Reads the weights, and fails if one is not finite.
+    /// Reads the weights into memory, and fails if one is not finite.
     pub fn parameters(&self) -> Result<Parameters<f64>, Diagnostic> {
+        self.parameters_by(|matrix, span| Ok(Arc::new(matrix.read(span)?)))
+    }
+
+    /// The same, but the matrices stay where they are stored, and each pass reads them again.
+    pub fn streamed_parameters(&self) -> Result<Parameters<f64>, Diagnostic> {
+        self.parameters_by(Constant::stream)
+    }
+
+    /// The most entries that a streamed matrix opens at a time.
+    pub fn largest_band(&self) -> usize {
+        let stores = self.matrices.iter().map(|(matrix, _)| matrix.tensor.store());
+        stores.map(|store| store.band().min(store.size())).max().unwrap_or(0)
+    }
+
+    fn parameters_by(
+        &self,
+        open: impl Fn(&Constant, &Span) -> Result<Reals, Diagnostic> + Sync,
+    ) -> Result<Parameters<f64>, Diagnostic> {
         let mut constants = Vec::with_capacity(self.program.constants);
         for (constant, span) in &self.constants {
             constant.read(span)?;
             constants.extend_from_slice(constant.tensor.values());
         }
-        let matrices = (0..self.matrices.len()).into_par_iter().map(|index| self.matrix(index));
+        let matrices = self.matrices.par_iter().map(|(matrix, span)| open(matrix, span));
         // Collected first, so that the error is the earliest on any thread count.
         let matrices = matrices.collect::<Vec<_>>().into_iter().try_collect()?;
         Ok(Parameters { constants, matrices })
-    }
-
-    /// One of the parameters' matrices, for work that holds few of them at a time.
-    pub fn matrix(&self, index: usize) -> Result<RealMatrix, Diagnostic> {
-        let (constant, span) = &self.matrices[index];
-        constant.read(span)
     }
 
     pub fn chunks(&self) -> Vec<Chunk> {

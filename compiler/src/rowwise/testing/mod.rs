@@ -3,6 +3,8 @@
 mod naive;
 mod operands;
 mod random;
+mod thin;
 
 pub use naive::{Plain, evaluate};
 pub use random::{Case, Size};
+pub use thin::thin;

@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Sub};
 
 use crate::rowwise::{
     Along, Id, Integer, IntegerMatrix, Layout, Number, Op, Parameters, Program, Real, RealMatrix,
-    Table,
+    Reals, Table,
 };
 
 /// A number with its ordinary arithmetic.
@@ -21,7 +21,8 @@ impl Plain for i64 {
     type Primitive = Integer;
 
     fn weight(matrix: &IntegerMatrix, row: usize, index: usize) -> Self {
-        i64::from((*matrix.mantissas).as_ref()[index]) * matrix.multipliers[row]
+        i64::from((*matrix.mantissas.rows(index..index + 1, 1)).as_ref()[0])
+            * matrix.multipliers[row]
     }
 
     fn primitive(primitive: &Integer, x: &[Self], constants: &[Self]) -> Self {
@@ -40,10 +41,10 @@ impl Plain for i64 {
 impl Plain for f64 {
     type Primitive = Real;
 
-    fn weight(matrix: &RealMatrix, _: usize, index: usize) -> Self {
-        match matrix {
-            RealMatrix::Single(weights) => (**weights).as_ref()[index].into(),
-            RealMatrix::Double(weights) => (**weights).as_ref()[index],
+    fn weight(matrix: &Reals, _: usize, index: usize) -> Self {
+        match matrix.rows(index..index + 1, 1) {
+            RealMatrix::Single(weights) => (*weights).as_ref()[0].into(),
+            RealMatrix::Double(weights) => (*weights).as_ref()[0],
         }
     }
 

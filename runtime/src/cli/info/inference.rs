@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 use serde_json::json;
-use vhec::{Error, InferenceKey, Origin, Result, Stored, counted};
+use vhec::{Error, InferenceKey, Origin, Result, Signature, Stored, counted};
 use vhec_compiler::rowwise::{Layout, Sequence};
 use vhec_compiler::tensor::Number;
 
@@ -14,30 +14,50 @@ const TOKENS: usize = 16;
 /// Each row of a layout takes memory.
 const MOST_ROWS: usize = 1 << 24;
 
-/// Sizes are for `count` rows or tokens if given, and otherwise for `layout`.
-pub fn report(
-    key: &InferenceKey,
-    count: Option<usize>,
-    layout: Option<Layout>,
-    report: &mut Report,
-) -> Result<()> {
+/// What sizes are given for.
+pub struct Job {
+    pub layout: Layout,
+    pub name: String,
+}
+
+impl Job {
+    /// `count` rows, or a sequence of `count` tokens of which half are generated, or else `prompts`.
+    pub fn new(
+        signature: &Signature,
+        count: Option<usize>,
+        prompts: Option<Layout>,
+    ) -> Result<Self> {
+        if let Some(layout) = prompts.filter(|_| count.is_none()) {
+            return Ok(Self { name: counted(layout.sequences.len(), "prompt"), layout });
+        }
+        let most = signature.tokens.map_or(MOST_ROWS, |tokens| tokens.capacity);
+        if count.is_some_and(|count| count > most) {
+            return Err(Error::refused(format!("`--rows` can be at most {most} for this circuit")));
+        }
+        if signature.tokens.is_none() {
+            let rows = count.unwrap_or(1);
+            return Ok(Self { layout: Layout::independent(rows), name: counted(rows, "row") });
+        }
+        let tokens = count.unwrap_or(TOKENS.min(most)).max(2);
+        Ok(Self {
+            layout: Layout { sequences: vec![Sequence { rows: tokens - 1, answers: tokens / 2 }] },
+            name: format!("{tokens} tokens, {} of them generated", tokens / 2),
+        })
+    }
+}
+
+pub fn report(key: &InferenceKey, job: &Job, report: &mut Report) {
     report_parameters(key, report);
     let curve =
         ["curve".to_owned(), "about 100 bits: BN254. Proofs are not zero-knowledge".to_owned()];
     report_soundness(report.used_key(key), curve, key.security(), report);
-    match layout.filter(|_| count.is_none()) {
-        Some(layout) => {
-            report_estimate(key, &layout, &counted(layout.sequences.len(), "prompt"), report)
-        }
-        None => report_sizes(key, count, report)?,
-    }
+    report_sizes(key, job, report);
     report_accuracy(key, report);
-    Ok(())
 }
 
 fn report_parameters(key: &InferenceKey, report: &mut Report) {
     let program = key.program();
-    let weights: usize = program.matrices.iter().map(|[rows, columns]| rows * columns).sum();
+    let weights = program.weights();
     let variables = vhec_bn254::Key::block_variables(program);
     let origin =
         if key.origin() == Origin::Hermez { "the Hermez ceremony" } else { "a local setup" };
@@ -81,30 +101,10 @@ fn report_parameters(key: &InferenceKey, report: &mut Report) {
     report.field("key_bytes", key.size());
 }
 
-/// For `count` rows, or for a sequence of `count` tokens of which half are generated.
-pub fn report_sizes(key: &InferenceKey, count: Option<usize>, report: &mut Report) -> Result<()> {
-    let most = key.tokens().map_or(MOST_ROWS, |terms| terms.capacity);
-    if count.is_some_and(|count| count > most) {
-        return Err(Error::refused(format!("`--rows` can be at most {most} for this circuit")));
-    }
+pub fn report_sizes(key: &InferenceKey, Job { layout, name: job }: &Job, report: &mut Report) {
     if key.tokens().is_none() {
-        let rows = count.unwrap_or(1);
-        report.field("rows", rows);
-        report_estimate(key, &Layout::independent(rows), &counted(rows, "row"), report);
-    } else {
-        let tokens = count.unwrap_or(TOKENS.min(most)).max(2);
-        let layout = Layout { sequences: vec![Sequence { rows: tokens - 1, answers: tokens / 2 }] };
-        report_estimate(
-            key,
-            &layout,
-            &format!("{tokens} tokens, {} of them generated", tokens / 2),
-            report,
-        );
+        report.field("rows", layout.sequences.len());
     }
-    Ok(())
-}
-
-fn report_estimate(key: &InferenceKey, layout: &Layout, job: &str, report: &mut Report) {
     let (proof, memory) = key.estimate(layout);
     let about = |bytes| format!("about {}", ByteSize(bytes));
     facts(

@@ -1,6 +1,7 @@
 //! `vhec info`: what a circuit will cost and how safe it is, before any request is made.
 
 pub mod encrypted;
+mod forecast;
 pub mod inference;
 
 use comfy_table::CellAlignment;
@@ -18,6 +19,8 @@ use crate::report::{Report, table};
 use crate::results::Window;
 use crate::{setup, source};
 
+/// A model with no more weights is set up in a moment.
+const QUICK_WEIGHTS: u64 = 1 << 22;
 const VALUES: Window = Window { whole: 40, head: 20, tail: 10 };
 
 pub fn info(args: &Info, report: &mut Report) -> Result<()> {
@@ -43,8 +46,15 @@ pub fn info(args: &Info, report: &mut Report) -> Result<()> {
             report.timed("setup", || circuit.setup_with_summary(args.source.schedule()))?;
         encrypted::report(&key, &summary, count, report);
     } else {
+        let job = inference::Job::new(signature, count, layout)?;
+        let forecast = circuit.forecast(&job.layout)?;
+        forecast::report(&forecast, &job.name, report);
+        if forecast.weights > QUICK_WEIGHTS && !args.setup {
+            report.line("\nNothing was set up. `--setup` does that, and reports on the key.");
+            return Ok(());
+        }
         let prover = setup::prover(&circuit, None, ptau, &progress, report)?;
-        inference::report(prover.key(), count, layout, report)?;
+        inference::report(prover.key(), &job, report);
     }
     // Intervals say nothing of a calibrated circuit, whose values saturate.
     if signature.calibrated { Ok(()) } else { report_ranges(&circuit, rows.as_ref(), report) }

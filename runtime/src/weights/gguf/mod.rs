@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use anamnesis::{GgufTensorInfo, parse_gguf_front_matter_from_reader};
 use vhec_compiler::loader::{Entry, Weights};
-use vhec_compiler::rowwise::Shared;
 
 use self::config::Metadata;
 use self::tensors::Unpaired;
@@ -38,8 +37,8 @@ const BLOCK_LAYERS: [(&str, &str); 9] = [
     ("ffn_down", "mlp.down_proj"),
 ];
 
-pub fn parse(file: Shared<u8>) -> Result<Weights, String> {
-    let header = parse_gguf_front_matter_from_reader(Cursor::new((*file).as_ref()))
+pub fn parse(file: Bytes) -> Result<Weights, String> {
+    let header = parse_gguf_front_matter_from_reader(Cursor::new(file.bytes()))
         .map_err(|cause| format!("not a valid GGUF file ({})", cause.to_string().escape_debug()))?;
     let metadata = Metadata::new(&header.metadata)?;
     let mut weights = Weights::new();
@@ -72,13 +71,13 @@ fn renamed(name: &str) -> Option<String> {
 }
 
 fn entry(
-    file: &Shared<u8>,
+    file: &Bytes,
     info: &GgufTensorInfo,
     paired_head: Option<usize>,
 ) -> Result<Entry, &'static str> {
     // The reader has checked that the data lie inside the file.
     let (start, length) = (info.data_offset as usize, info.byte_len.unwrap_or(0) as usize);
-    let data = Bytes { file: file.clone(), range: start..start + length };
+    let data = file.part(start..start + length);
     let shape = info.shape.iter().rev().copied().collect();
     let Some(stored) = tensors::stored(data, shape, info.dtype) else {
         return Ok(Entry::Unreadable(format!("it has type {}; convert it to F16", info.dtype)));

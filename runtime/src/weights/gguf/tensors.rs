@@ -63,7 +63,11 @@ impl Stored for Blocks {
 
     fn fingerprint(&self) -> [u8; 32] {
         let context = || format!("vhec tensor of GGUF {}", self.kind);
-        *self.fingerprint.get_or_init(|| blake3::derive_key(&context(), self.data.bytes()))
+        *self.fingerprint.get_or_init(|| blake3::derive_key(&context(), &self.data.digest()))
+    }
+
+    fn stamp(&self) -> Option<[u8; 32]> {
+        self.data.stamp(&format!("GGUF {}", self.kind))
     }
 }
 
@@ -107,6 +111,10 @@ impl Stored for Unpaired {
         let material = [&self.paired.fingerprint()[..], &(self.head as u64).to_le_bytes()].concat();
         blake3::derive_key("vhec tensor with unpaired rows", &material)
     }
+
+    fn stamp(&self) -> Option<[u8; 32]> {
+        Some(crate::container::checksum(&[&self.paired.stamp()?, &self.head.to_le_bytes()]))
+    }
 }
 
 #[cfg(test)]
@@ -118,7 +126,7 @@ mod tests {
     fn random(kind: GgufType, rng: &mut StdRng) -> Arc<dyn Stored> {
         let length = kind.byte_size_for_n_elements(8 * 96).unwrap() as usize;
         let file: Vec<u8> = (0..length).map(|_| rng.random()).collect();
-        stored(Bytes { file: Arc::new(file), range: 0..length }, vec![8, 96], kind).unwrap()
+        stored(Bytes::of(&file), vec![8, 96], kind).unwrap()
     }
 
     fn bits(tensor: &dyn Stored, elements: Range<usize>) -> Vec<u32> {
