@@ -1,4 +1,4 @@
-"""Checks against reference data, yardsticks and the real GPT-2, none of them in the repository."""
+"""Checks against reference data, yardsticks and real models, none of them in the repository."""
 
 import csv
 import json
@@ -18,6 +18,7 @@ DATA = SHARED / "data/breast-cancer"
 VHEC = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/vhec"
 NETWORKS = ("128-64", "64-16", "32-16")
 GPT2 = ROOT / "examples/gpt2/gpt2.vhe"
+SMOLLM2 = ROOT / "examples/smollm2/smollm2.vhe"
 HERMEZ = SHARED / "data/ptau/powersOfTau28_hez_final_08.ptau"
 
 
@@ -73,13 +74,12 @@ class Inference(unittest.TestCase):
         files = (self.folder / "response.bin", "--key", key, "--input", request)
         return vhec("verify", *files, *options, status=status)
 
-    def test_gpt2_proves_what_transformers_generates(self) -> None:
-        path = SHARED / "data/greedy/gpt2.jsonl"
+    def prove_what_transformers_generates(self, source: Path) -> dict[str, Any]:
+        path = SHARED / f"data/greedy/{source.stem}.jsonl"
         references = [json.loads(line) for line in path.read_text().splitlines()]
         asked = ("--input", path, "--max-tokens", "8")
-        proved = vhec("prove", GPT2, *asked, "--out", self.folder)
-        self.assertLessEqual(proved["key_bytes"], 256 << 10)
-        verified, exact = self.verify(), vhec("run", GPT2, *asked)
+        proved = vhec("prove", source, *asked, "--out", self.folder)
+        verified, exact = self.verify(), vhec("run", source, *asked)
         self.assertEqual(verified["text"], proved["text"])
         self.assertEqual(verified["outputs"], proved["outputs"])
         for index, reference in enumerate(references):
@@ -91,6 +91,14 @@ class Inference(unittest.TestCase):
                 margins = enumerate(reference["margins"])
                 clear = next((at for at, margin in margins if margin < 0.1), None)
                 self.assertEqual(verified["outputs"][index][:clear], reference["ids"][:clear])
+        return proved
+
+    def test_gpt2_proves_what_transformers_generates(self) -> None:
+        self.assertLessEqual(self.prove_what_transformers_generates(GPT2)["key_bytes"], 256 << 10)
+
+    def test_smollm2_proves_what_transformers_generates(self) -> None:
+        self.prove_what_transformers_generates(SMOLLM2)
+        self.assertEqual(len(vhec("compile", SMOLLM2, "--emit", "chunks")["chunks"]), 63)
 
     def test_gpt2_has_the_logits_of_transformers(self) -> None:
         path, out = ROOT / ".ci/gpt2_logits.jsonl", self.folder / "logits.csv"

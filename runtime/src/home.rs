@@ -5,17 +5,14 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::hub::{self, Repository};
+use crate::weights::Settings;
 use crate::{ChatTemplate, Error, Progress, Result, Tokenizer, files};
 
 #[derive(Clone)]
 pub(crate) enum Home {
     Folder(PathBuf),
     Hub(Repository),
-    /// A file that names its own stop ids.
-    Gguf {
-        beside: Box<Home>,
-        stop: Vec<u32>,
-    },
+    Gguf { beside: Box<Home>, settings: Settings },
 }
 
 impl Home {
@@ -26,8 +23,8 @@ impl Home {
 
     /// `eos_token_id`, an id or a list of them, from the first file that has it.
     pub fn stop_ids(&self, progress: Progress) -> Result<Vec<u32>> {
-        if let Self::Gguf { stop, .. } = self {
-            return Ok(stop.clone());
+        if let Self::Gguf { settings, .. } = self {
+            return Ok(settings.stop.clone());
         }
         for name in ["generation_config.json", "config.json"] {
             let config = self.json(name, progress)?;
@@ -41,8 +38,11 @@ impl Home {
         Ok(Vec::new())
     }
 
-    /// From `chat_template.jinja`, or else from the tokenizer's settings.
+    /// From the GGUF file or `chat_template.jinja`, or else from the tokenizer's settings.
     pub fn chat_template(&self, progress: Progress) -> Result<Option<ChatTemplate>> {
+        if let Self::Gguf { settings: Settings { chat: Some(chat), .. }, .. } = self {
+            return Ok(Some(chat.clone()));
+        }
         let config = self.json("tokenizer_config.json", progress)?;
         let text = |value: &Value| value.as_str().map(str::to_owned);
         let source = match (self.text("chat_template.jinja", progress)?, &config["chat_template"]) {

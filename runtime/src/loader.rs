@@ -97,9 +97,9 @@ impl Loader for FileLoader<'_> {
 
     fn weights(&self, importer: &str, path: &str) -> Result<Weights, String> {
         let (home, found) = self.locate(importer, path).map_err(|error| error.in_one_line())?;
-        let Checkpoint { weights, files, stop } = weights::read(&found)?;
-        self.homes.borrow_mut().push(match stop {
-            Some(stop) => Home::Gguf { beside: Box::new(home), stop },
+        let Checkpoint { weights, files, settings } = weights::read(&found)?;
+        self.homes.borrow_mut().push(match settings {
+            Some(settings) => Home::Gguf { beside: Box::new(home), settings },
             None => home,
         });
         files.iter().for_each(|file| drop(self.remember(file)));

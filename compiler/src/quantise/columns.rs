@@ -8,7 +8,7 @@ use super::realise::WIDEST;
 use super::steps::Need;
 use super::translate::Translator;
 use super::value::{Fixed, Source, Value, pick};
-use super::{Logits, Scale};
+use super::{LIMB_BITS, Logits, Scale};
 use crate::rowwise::{Along, Id, Integer, Node, Op};
 
 impl Translator<'_> {
@@ -22,6 +22,9 @@ impl Translator<'_> {
             // A table of positions keeps one step, so that its products can be added as they are.
             let run = if is_embedded { value.width() } else { 1 };
             self.fix(operands[0], Need::factor(self.builder.mode).in_runs(run))?;
+        } else if width > value.width() && self.is_only_keys(id) {
+            // Keys that several heads share are rounded once, before they are repeated.
+            self.fix(operands[0], Need::factor(self.builder.mode).limit(LIMB_BITS - 1))?;
         }
         let Value { mut terms, offsets, errors, .. } = self.value(operands[0]);
         for term in &mut terms {
@@ -39,6 +42,13 @@ impl Translator<'_> {
             terms,
             offsets: pick(&offsets, sources),
             errors: pick(&errors, sources),
+        })
+    }
+
+    fn is_only_keys(&self, id: Id) -> bool {
+        self.users[id].iter().all(|&user| {
+            let user = self.circuit.program.nodes.get(user);
+            user.is_some_and(|user| user.op == Op::Scores && user.operands[0] != id)
         })
     }
 

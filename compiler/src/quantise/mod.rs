@@ -31,7 +31,7 @@ use crate::rowwise::{IntegerProgram, Parameters, RealProgram, Table};
 use crate::{Diagnostic, Span};
 
 /// Changes whenever the same circuit may give other integers.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 #[derive(Clone)]
 pub struct Quantised {

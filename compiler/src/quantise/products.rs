@@ -50,6 +50,10 @@ impl Translator<'_> {
             let x = self.fix(left, need.limit(LONG_FACTOR_BITS))?;
             let y = self.row_factor(id, &x)?;
             (x, y)
+        } else if let Some([x, y]) = self.gated(left, right)? {
+            (x, y)
+        } else if let Some([y, x]) = self.gated(right, left)? {
+            (x, y)
         } else {
             let x = self.fix(left, need)?;
             (x.clone(), if left == right { x } else { self.fix(right, need)? })
@@ -57,6 +61,19 @@ impl Translator<'_> {
         let node = self.builder.beside(Op::Mul, &[x.node, y.node])?;
         let steps = (0..width).map(|at| x.steps[at] * y.steps[at / run]).collect();
         Ok(Fixed::new(node, steps, errors(&x.errors, &y.errors)).value(domain))
+    }
+
+    /// Both factors, if `value` is a matrix's result that only this product reads. It stays as wide
+    /// as the gate lets it: rescaling it would take two limbs, and waiting takes one.
+    fn gated(&mut self, gate: Id, value: Id) -> Built<Option<[Fixed; 2]>> {
+        let mode = self.builder.mode;
+        let is_own = gate != value && self.users[value].len() == 1;
+        if mode != Mode::Calibrated || !is_own || !self.value(value).has_matrix() {
+            return Ok(None);
+        }
+        let gate = self.fix(gate, Need::factor(mode))?;
+        let room = (WIDEST - 2 - self.builder.bits(gate.node)).min(LONG_FACTOR_BITS);
+        Ok(Some([gate, self.fix(value, Need::factor(mode).limit(room))?]))
     }
 
     /// The narrow operand of a product, at the step that leaves the product exactly one limb of
@@ -106,7 +123,12 @@ impl Translator<'_> {
         let products = |keys: &[f64]| izip!(&query_steps, keys).map(|(a, b)| a * b).collect_vec();
         let (factor, natural) =
             (self.following_factor(id), self.builder.natural_steps(&keys, need));
-        if let Some(natural) = &natural {
+        let is_limb = |node| self.builder.holds(node, signed(LIMB_BITS));
+        let is_rounded = matches!(&keys.terms[..], [term] if term.node().is_some_and(is_limb))
+            && keys.offsets == zeros;
+        if let Some(natural) = natural.as_ref().filter(|_| is_rounded) {
+            key_steps.clone_from(natural);
+        } else if let Some(natural) = &natural {
             let spare = SCORE_STEPS.0 / (greatest(products(&key_steps)) * factor);
             let share = spare.max(1.0).sqrt() / 2.0;
             let wanted = key_steps.iter().map(|step| step * share.max(1.0 / COLUMN_HEADROOM));

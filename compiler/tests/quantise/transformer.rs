@@ -123,6 +123,20 @@ fn a_layer_keeps_to_its_budget_of_limbs() {
 }
 
 #[test]
+fn shared_keys_and_gated_values_are_not_rescaled_needlessly() {
+    let rescalings = |shape: Shape, width: usize| {
+        let nodes = random_model(shape, |_, _| {}).quantise(None).unwrap().program.nodes;
+        let wide = nodes.iter().filter(|node| node.width == width);
+        wide.filter(|node| matches!(node.op, Op::Primitive(Integer::Rescale(_)))).count()
+    };
+    // Only the product with the gate.
+    assert_eq!(rescalings(LLAMA, LLAMA.hidden), LLAMA.layers);
+    // The values, and the keys before and after they turn.
+    let shared = LLAMA.width / LLAMA.heads * LLAMA.key_heads;
+    assert_eq!(rescalings(LLAMA, shared), 3 * LLAMA.layers);
+}
+
+#[test]
 fn layers_share_tables_and_one_narrow_node_crosses_each_cut() {
     let circuit = random_model(Shape { layers: 4, ..GPT }, |_, _| {});
     let program = circuit.quantise(None).unwrap().program;

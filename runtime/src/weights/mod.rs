@@ -16,6 +16,7 @@ use vhec_compiler::loader::{Entry, Weights};
 use vhec_compiler::rowwise::{RealMatrix, Shared};
 use vhec_compiler::tensor::{Stored, Tensor};
 
+pub(crate) use self::gguf::Settings;
 pub(crate) use self::shards::Index;
 use crate::files;
 use crate::mapping::Bytes;
@@ -27,21 +28,22 @@ pub(crate) struct Checkpoint {
     pub weights: Weights,
     /// The files that they come from.
     pub files: Vec<PathBuf>,
-    /// The ids that end generation, if the weights' own file gives them.
-    pub stop: Option<Vec<u32>>,
+    /// Only a GGUF file has these.
+    pub settings: Option<Settings>,
 }
 
 /// An error is the cause in words, as the compiler's loader wants it.
 pub(crate) fn read(path: &Path) -> Result<Checkpoint, String> {
     if path.is_dir() {
         let (weights, files) = read_folder(path)?;
-        return Ok(Checkpoint { weights, files, stop: None });
+        return Ok(Checkpoint { weights, files, settings: None });
     }
-    let file = map(path)?;
-    let is_gguf = file.bytes().starts_with(gguf::MAGIC);
-    let weights = if is_gguf { gguf::parse(file) } else { parse(file) }?;
-    let stop = is_gguf.then(|| gguf::stop_ids(&weights));
-    Ok(Checkpoint { weights, files: vec![path.to_owned()], stop })
+    let (file, files) = (map(path)?, vec![path.to_owned()]);
+    if file.bytes().starts_with(gguf::MAGIC) {
+        let (weights, settings) = gguf::parse(file)?;
+        return Ok(Checkpoint { weights, files, settings: Some(settings) });
+    }
+    Ok(Checkpoint { weights: parse(file)?, files, settings: None })
 }
 
 fn map(path: &Path) -> Result<Bytes, String> {

@@ -148,8 +148,13 @@ impl File {
         let (mut file, mut data) = ([&b"GGUF"[..], &word(3), &counts].concat(), Vec::new());
         for (key, value) in &self.metadata {
             file.extend(text(key));
-            file.extend(match (value.as_str(), value.as_u64()) {
-                (Some(string), _) => [&word(8)[..], &text(string)].concat(),
+            file.extend(match (value, value.as_u64()) {
+                (Value::String(string), _) => [&word(8)[..], &text(string)].concat(),
+                (Value::Array(items), _) => {
+                    let strings = items.iter().flat_map(|item| text(item.as_str().unwrap()));
+                    let head = [&word(9)[..], &word(8), &long(items.len())].concat();
+                    head.into_iter().chain(strings).collect()
+                }
                 (_, Some(whole)) => [word(4), word(whole as u32)].concat(),
                 _ => [word(6), (value.as_f64().unwrap() as f32).to_le_bytes()].concat(),
             });
@@ -213,7 +218,7 @@ fn rotary_factors_are_honoured() {
 }
 
 #[test]
-fn stop_ids_come_from_the_file_and_the_tokenizer_from_beside_it() {
+fn settings_come_from_the_file_and_the_tokenizer_from_beside_it() {
     let ask = "run c.vhe --prompt 'the sky' --max-tokens 3";
     let folder = plain().folder();
     folder.fails(2, ask, &["no tokenizer", "tokenizer.json beside the weights"]);
@@ -222,6 +227,13 @@ fn stop_ids_come_from_the_file_and_the_tokenizer_from_beside_it() {
     let first = tiny::ids(&folder.json(ask))[0][0];
     folder.write("model/m.gguf", plain().with("tokenizer.ggml.eot_token_id", json!(first)).bytes());
     assert_eq!(tiny::ids(&folder.json(ask)), [[first]]);
+
+    let file = plain()
+        .with("tokenizer.chat_template", json!("{{ bos_token }}{{ messages[0].content }}"))
+        .with("tokenizer.ggml.tokens", json!(["!", "#"]))
+        .with("tokenizer.ggml.bos_token_id", json!(1));
+    folder.write("model/m.gguf", file.bytes());
+    assert_eq!(folder.json(&format!("{ask} --chat"))["prompts"], json!(["#the sky"]));
 }
 
 #[test]

@@ -6,10 +6,8 @@ use anamnesis::GgufMetadataValue as Item;
 use serde_json::{Value, json};
 use vhec_compiler::loader::Weights;
 
+use crate::ChatTemplate;
 use crate::error::quoted;
-
-pub const STOP_KEYS: [&str; 3] =
-    ["tokenizer.ggml.eos_token_id", "tokenizer.ggml.eot_token_id", "tokenizer.ggml.eom_token_id"];
 
 /// Numbers that only change their name, and whether a file must have them.
 const RENAMED: [(&str, &str, bool); 11] = [
@@ -39,6 +37,13 @@ const OTHERS: [&str; 10] = [
     "rope.scaling.original_context_length",
     "rope.scaling.type",
 ];
+
+/// What a folder keeps in files beside its weights.
+#[derive(Clone)]
+pub struct Settings {
+    pub stop: Vec<u32>,
+    pub chat: Option<ChatTemplate>,
+}
 
 pub struct Metadata<'a> {
     items: &'a HashMap<String, Item>,
@@ -83,7 +88,6 @@ impl<'a> Metadata<'a> {
             "none" => "default",
             other => other,
         };
-        let stop = STOP_KEYS.iter().filter_map(|key| as_number(self.items.get(*key)?));
         let mut config = json!({
             "model_type": self.architecture,
             "head_dim": head_size,
@@ -94,13 +98,26 @@ impl<'a> Metadata<'a> {
             "tie_word_embeddings": !tensors.contains_key("lm_head.weight"),
             "attention_bias": tensors.contains_key("model.layers.0.self_attn.q_proj.bias"),
             "mlp_bias": tensors.contains_key("model.layers.0.mlp.up_proj.bias"),
-            "eos_token_id": stop.collect::<Vec<_>>(),
         });
         for (key, name, is_required) in RENAMED {
             config[name] =
                 json!(if is_required { Some(self.required(key)?) } else { self.number(key)? });
         }
         Ok(config)
+    }
+
+    pub fn settings(&self) -> Settings {
+        let id = |role| self.items.get(&format!("tokenizer.ggml.{role}_token_id"))?.as_u32();
+        let token = |role| {
+            let tokens = self.items.get("tokenizer.ggml.tokens")?.as_array()?.as_string_slice()?;
+            tokens.get(id(role)? as usize).cloned()
+        };
+        let [bos_token, eos_token] = ["bos", "eos"].map(|role| token(role).unwrap_or_default());
+        let source = self.items.get("tokenizer.chat_template").and_then(Item::as_string);
+        Settings {
+            stop: ["eos", "eot", "eom"].into_iter().filter_map(id).collect(),
+            chat: source.map(|source| ChatTemplate { source: source.into(), bos_token, eos_token }),
+        }
     }
 
     fn head_size(&self) -> Result<f64, String> {

@@ -12,6 +12,7 @@ use anamnesis::{GgufTensorInfo, parse_gguf_front_matter_from_reader};
 use vhec_compiler::loader::{Entry, Weights};
 
 use self::config::Metadata;
+pub use self::config::Settings;
 use self::tensors::Unpaired;
 use super::{Bytes, flatten};
 use crate::error::quoted;
@@ -37,7 +38,7 @@ const BLOCK_LAYERS: [(&str, &str); 9] = [
     ("ffn_down", "mlp.down_proj"),
 ];
 
-pub fn parse(file: Bytes) -> Result<Weights, String> {
+pub fn parse(file: Bytes) -> Result<(Weights, Settings), String> {
     let header = parse_gguf_front_matter_from_reader(Cursor::new(file.bytes()))
         .map_err(|cause| format!("not a valid GGUF file ({})", cause.to_string().escape_debug()))?;
     let metadata = Metadata::new(&header.metadata)?;
@@ -53,7 +54,7 @@ pub fn parse(file: Bytes) -> Result<Weights, String> {
     }
     let config = metadata.config(&weights)?;
     flatten("config".to_owned(), config, &mut weights);
-    Ok(weights)
+    Ok((weights, metadata.settings()))
 }
 
 fn renamed(name: &str) -> Option<String> {
@@ -85,13 +86,4 @@ fn entry(
     let Some(head) = paired_head else { return Ok(Entry::Stored(stored)) };
     let unpaired = Unpaired::new(stored, head).ok_or("does not hold whole heads of even size")?;
     Ok(Entry::Stored(Arc::new(unpaired)))
-}
-
-/// The ids that end generation, from the weights of a GGUF file.
-pub fn stop_ids(weights: &Weights) -> Vec<u32> {
-    let id = |index| match weights.get(&format!("config.eos_token_id.{index}"))? {
-        Entry::Tensor(id) => Some(*id.values().first()? as u32),
-        _ => None,
-    };
-    (0..config::STOP_KEYS.len()).map_while(id).collect()
 }
