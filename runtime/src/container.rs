@@ -25,6 +25,9 @@ pub enum Kind {
     SecretKey,
     Request,
     Response,
+    Manifest,
+    Challenge,
+    SampledResponse,
 }
 
 impl Kind {
@@ -32,6 +35,7 @@ impl Kind {
     pub fn of(bytes: &[u8]) -> Option<Self> {
         [Self::CircuitKey, Self::SecretKey, Self::Request, Self::Response]
             .into_iter()
+            .chain([Self::Manifest, Self::Challenge, Self::SampledResponse])
             .find(|kind| bytes.starts_with(kind.magic()))
     }
 
@@ -42,6 +46,9 @@ impl Kind {
             Self::SecretKey => b"\x89vhe.sec",
             Self::Request => b"\x89vhe.req",
             Self::Response => b"\x89vhe.res",
+            Self::Manifest => b"\x89vhe.man",
+            Self::Challenge => b"\x89vhe.cha",
+            Self::SampledResponse => b"\x89vhe.sam",
         }
     }
 }
@@ -53,6 +60,9 @@ impl fmt::Display for Kind {
             Self::SecretKey => "a secret key",
             Self::Request => "a request",
             Self::Response => "a response",
+            Self::Manifest => "a manifest",
+            Self::Challenge => "a challenge",
+            Self::SampledResponse => "a sampled response",
         })
     }
 }

@@ -18,6 +18,7 @@ mod opening;
 pub mod points;
 mod prover;
 pub mod reference;
+mod seal;
 mod sheets;
 mod stack;
 #[cfg(test)]
@@ -31,6 +32,7 @@ pub use job::{Binding, Job, MAX_NOISE};
 pub use key::Key;
 pub use prover::prove;
 pub use reference::{OpeningKey, Origin, Reference, ReferenceError};
+pub use seal::{Draw, Plan, Seal, Trace};
 pub use verifier::verify;
 
 /// Of the key's bytes, and of the protocol.

@@ -5,6 +5,7 @@
 //! [`Op::Scores`] and [`Op::Mix`] look at other rows, and only at earlier rows of the same sequence.
 
 mod bounds;
+mod chunks;
 mod execute;
 mod layout;
 mod lower;
@@ -16,9 +17,10 @@ pub mod testing;
 mod validate;
 
 pub use bounds::{Bounds, Cause, Interval, Unbounded, VALUE_BITS};
+pub use chunks::Chunk;
 pub use execute::{Append, Decoder, Primitive, Visit, execute};
 pub use layout::{Layout, Sequence};
-pub use lower::{Chunk, Lowered, lower};
+pub use lower::{Lowered, lower};
 pub use number::{IntegerMatrix, Number, Parameters, RealMatrix, Shared, Table};
 pub use primitives::{Function, Integer, Quantiser, Real};
 use serde::{Deserialize, Serialize};

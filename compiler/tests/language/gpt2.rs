@@ -179,11 +179,13 @@ fn a_separate_head_and_a_prefix() {
 
 #[test]
 fn only_the_residual_stream_crosses_a_cut() {
-    let chunks = lowered(&Model::random().compile(8).unwrap()).chunks();
+    let lowered = lowered(&Model::random().compile(8).unwrap());
+    let chunks = lowered.chunks();
+    assert!(lowered.starts[1..].iter().all(|start| start.text() == "chunk"));
     assert_eq!(chunks.len(), 2 * LAYERS + 3);
     for (before, after) in chunks.iter().zip(&chunks[1..]) {
         assert_eq!((&before.outputs, before.outputs.len()), (&after.inputs, 1));
-        assert_eq!((before.nodes.end, after.span.text()), (after.nodes.start, "chunk"));
+        assert_eq!(before.nodes.end, after.nodes.start);
     }
     let anchors = (0..chunks.len()).filter(|&index| chunks[index].is_anchor);
     assert!(anchors.eq([0, chunks.len() - 1]));

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use vhec::{Digest, Schedule};
 
+use crate::audit::{self, Sampled};
+
 const EXAMPLES: &str = "\
 Try a circuit, with every role in one command:
   vhec prove net.vhe --input rows.csv --out out
@@ -94,6 +96,19 @@ pub enum Command {
     #[command(after_help = "Example:\n  vhec decrypt response.bin --key circuit.vk \
         --secret client.sk --input request.bin --out results.csv")]
     Decrypt(Decrypt),
+    /// Worker: answer a request, and commit to the values that a sampled audit will check
+    #[command(
+        after_help = "Example:\n  vhec seal gpt2.vhe --input request.bin --samples 3 --out ."
+    )]
+    Seal(audit::Seal),
+    /// Auditor: accept one manifest for a request, and draw its challenge
+    #[command(after_help = "Example:\n  vhec challenge manifest.bin --key circuit.vk \
+        --input request.bin --samples 3 --out challenge.bin")]
+    Challenge(audit::Issue),
+    /// Show the chance that sampled audits catch a cheat
+    #[command(after_help = "Examples:\n  vhec odds --candidates 161 --samples 3 --audits 37\n  \
+        vhec odds gpt2.vhe --samples 3 --audit-rate 0.1")]
+    Odds(audit::Chances),
 }
 
 #[derive(Args)]
@@ -319,6 +334,7 @@ pub struct Ask {
 }
 
 #[derive(Args)]
+#[command(mut_arg("samples", |arg| arg.requires("challenge")))]
 pub struct Prove {
     #[command(flatten)]
     pub source: Planning,
@@ -330,6 +346,11 @@ pub struct Prove {
     /// Write all results: CSV, or JSON Lines for prompts. Decrypted ones must go outside DIR
     #[arg(long, value_name = "FILE")]
     pub results: Option<PathBuf>,
+    /// Prove only what this auditor's challenge draws
+    #[arg(long, value_name = "challenge.bin", conflicts_with_all = ["prompt", "results"])]
+    pub challenge: Option<PathBuf>,
+    #[command(flatten)]
+    pub sampled: Sampled,
     #[command(flatten)]
     pub ceremony: Ceremony,
 }
@@ -359,6 +380,8 @@ pub struct Verify {
     /// Accept only the key with this digest, even if someone else set it up locally
     #[arg(long, value_name = "DIGEST", value_parser = digest)]
     pub trust: Option<Digest>,
+    #[command(flatten)]
+    pub sampled: Sampled,
     /// The model's tokenizer.json [default: beside the key, in a cache, or from the Hub]
     #[arg(long, value_name = "FILE")]
     pub tokenizer: Option<PathBuf>,

@@ -5,14 +5,14 @@ use std::time::Instant;
 
 use vhec::files::{self, Outputs};
 use vhec::{
-    Cache, CircuitKey, Error, InferenceKey, Key, Kind, Request, Response, Result, Rows, SecretKey,
-    Stored, Tokenizer, TokenizerSearch, Trust, counted,
+    Audited, Cache, CircuitKey, Error, InferenceKey, Key, Kind, Request, Response, Result, Rows,
+    SampledResponse, SecretKey, Stored, Tokenizer, TokenizerSearch, Trust, counted,
 };
 
 use crate::progress::Progress;
 use crate::report::Report;
 use crate::results::{Results, ResultsFile};
-use crate::{answers, args};
+use crate::{answers, args, audit};
 
 pub fn keygen(args: &args::Keys, report: &mut Report) -> Result<()> {
     let key = CircuitKey::read(&args.key)?;
@@ -54,19 +54,25 @@ pub fn request(args: &args::Ask, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+enum Verdict {
+    Proved { proof_bytes: u64 },
+    Sampled(Audited),
+}
+
 /// The time reported covers reading all three files, since every verifier has to.
 pub fn verify(args: &args::Verify, report: &mut Report) -> Result<()> {
     let (progress, start) = (Progress::start("verifying"), Instant::now());
     let key = Key::read(&args.files.key)?;
-    let (request, response) = read_answered(&args.files)?;
     let key = match key {
         Key::Inference(key) => *key,
+        Key::Encrypted(_) if args.sampled.samples.is_some() => return Err(audit::always_whole()),
         Key::Encrypted(_) if args.out.is_some() => {
             return Err(Error::refused("the results are encrypted, so `verify` cannot write them")
                 .with_help("the client gets them with `vhec decrypt --out FILE`"));
         }
         Key::Encrypted(key) => {
             args.trust.map_or(Ok(()), |digest| key.check_digest(digest))?;
+            let (request, response) = read_answered(&args.files)?;
             let verified = key.verify(&request, &response)?;
             report.spent("verify", start.elapsed());
             report.verified(&*key, verified.rows, verified.proof_bytes);
@@ -77,7 +83,19 @@ pub fn verify(args: &args::Verify, report: &mut Report) -> Result<()> {
     let file = ResultsFile::reserve("--out", args.out.as_deref(), &mut files)?;
     let cache = Cache::default();
     let trust = args.trust.map_or(Trust::Own(&cache), Trust::Digest);
-    let accepted = key.verify(&request, &response, trust)?;
+    let (request, response) = (read_answered_request(&args.files.input)?, &args.files.response);
+    let (answers, verdict) = match args.sampled.samples {
+        None => {
+            let accepted = key.verify(&request, &Response::read(response)?, trust)?;
+            (accepted.answers, Verdict::Proved { proof_bytes: accepted.proof_bytes })
+        }
+        Some(samples) => {
+            let (response, demand) =
+                (SampledResponse::read(response)?, (samples, args.sampled.products));
+            let audited = key.verify_sample(&request, &response, demand, &cache, trust)?;
+            (audited.answers.clone(), Verdict::Sampled(audited))
+        }
+    };
     report.spent("verify", start.elapsed());
 
     // The proof is about ids, so it holds with no tokenizer.
@@ -91,17 +109,13 @@ pub fn verify(args: &args::Verify, report: &mut Report) -> Result<()> {
             }
             found => found?,
         };
-    let count = accepted.answers.count();
-    answers::deliver(
-        key.signature(),
-        accepted.answers,
-        tokenizer.as_ref(),
-        &file,
-        &mut files,
-        report,
-    )?;
+    let count = answers.count();
+    answers::deliver(key.signature(), answers, tokenizer.as_ref(), &file, &mut files, report)?;
     report.line("");
-    report.verified(&key, count, accepted.proof_bytes);
+    match verdict {
+        Verdict::Proved { proof_bytes } => report.verified(&key, count, proof_bytes),
+        Verdict::Sampled(audited) => audit::verdict(&key, &audited, report),
+    }
     files.commit()
 }
 

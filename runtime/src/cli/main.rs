@@ -3,6 +3,7 @@
 mod answers;
 mod args;
 mod asked;
+mod audit;
 mod client;
 mod fidelity;
 mod info;
@@ -69,7 +70,13 @@ fn run(cli: &Cli) -> Result<Report> {
         Command::Keygen(args) => client::keygen(args, &mut report),
         Command::Encrypt(args) => client::encrypt(args, &mut report),
         Command::Request(args) => client::request(args, &mut report),
-        Command::Prove(args) => prove::prove(args, &mut report),
+        Command::Prove(args) => match &args.challenge {
+            Some(challenge) => audit::prove(args, challenge, &mut report),
+            None => prove::prove(args, &mut report),
+        },
+        Command::Seal(args) => audit::seal(args, &mut report),
+        Command::Challenge(args) => audit::challenge(args, &mut report),
+        Command::Odds(args) => audit::odds(args, &mut report),
         Command::Verify(args) => client::verify(args, &mut report),
         Command::Decrypt(args) => client::decrypt(args, &mut report),
     })?;

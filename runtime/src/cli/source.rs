@@ -102,8 +102,9 @@ fn chunks(circuit: &Circuit, source: &Planning, report: &mut Report) -> Result<(
         return Ok(());
     }
     let mut chunks = Vec::new();
-    for (index, chunk) in circuit.lower()?.chunks().into_iter().enumerate() {
-        let (nodes, place) = (chunk.nodes, chunk.span.to_string());
+    let lowered = circuit.lower()?;
+    for (index, chunk) in lowered.chunks().into_iter().enumerate() {
+        let (nodes, place) = (chunk.nodes, lowered.starts[index].to_string());
         report.line(format_args!(
             "chunk {index}{}: nodes {nodes:?}, reads {:?}, gives {:?}, from {place}",
             if chunk.is_anchor { " (anchor)" } else { "" },

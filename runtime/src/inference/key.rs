@@ -122,7 +122,7 @@ impl InferenceKey {
         Ok(Request::seal(self, body))
     }
 
-    fn check_trust(&self, trust: Trust) -> Result<()> {
+    pub(super) fn check_trust(&self, trust: Trust) -> Result<()> {
         let digest = blake3::Hash::from(self.digest());
         match trust {
             Trust::Digest(trusted) => self.check_digest(trusted),

@@ -1,5 +1,6 @@
 //! The roles of a circuit with no secret input, which the `bn254` backend proves.
 
+mod audit;
 mod fidelity;
 mod forecast;
 mod generate;
@@ -15,6 +16,7 @@ mod source;
 mod task;
 mod tokens;
 
+pub use audit::{Audited, Challenge, Manifest, Odds, Policy, SampledResponse};
 pub use fidelity::{Fidelity, Sample};
 pub use forecast::Forecast;
 pub use generate::Watch;

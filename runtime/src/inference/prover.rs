@@ -35,13 +35,7 @@ impl Prover {
         request: &Request,
         progress: Progress,
     ) -> Result<(Proved, Answers)> {
-        let statement = Statement::new(&self.key, request)?;
-        self.make_room(&statement)?;
-        if let Inputs::Rows(rows) = &statement.inputs {
-            circuit.check_assumptions(rows)?;
-        }
-        let failed =
-            |cause: &dyn std::fmt::Display| Error::refused(format!("cannot prove: {cause}"));
+        let statement = self.admit(circuit, request)?;
         let (mut body, mut jobs, mut answer_bytes) = (Vec::new(), Vec::new(), 0);
         let (mut evaluate, parts) = (Duration::ZERO, statement.parts.len());
         for part in 0..parts {
@@ -50,13 +44,13 @@ impl Prover {
             let answers = self.evaluate(&statement, part, &progress);
             evaluate += start.elapsed();
 
-            let job = statement.job(part, &mut &answers[..]).map_err(|cause| failed(&cause))?;
+            let job = statement.job(part, &mut &answers[..]).map_err(failed)?;
             let (key, binding) = (&self.key.backend, statement.binding(part));
             let weights = self.model.parameters();
             let proof = vhec_bn254::prove(key, &self.reference, weights, &binding, &job, &progress);
             answer_bytes += answers.len() as u64;
             body.extend(answers);
-            write_proof(&proof.map_err(|cause| failed(&cause))?, &mut body);
+            write_proof(&proof.map_err(failed)?, &mut body);
             jobs.push(job);
         }
         let response = Response::seal(&self.key, request.0.checksum, body);
@@ -64,8 +58,22 @@ impl Prover {
         Ok((Proved { response, rows, proof_bytes, evaluate }, statement.answers(&jobs)))
     }
 
+    pub(super) fn admit(&self, circuit: &Circuit, request: &Request) -> Result<Statement<'_>> {
+        let statement = Statement::new(&self.key, request)?;
+        self.make_room(&statement)?;
+        if let Inputs::Rows(rows) = &statement.inputs {
+            circuit.check_assumptions(rows)?;
+        }
+        Ok(statement)
+    }
+
     /// One part's answers, as the response holds them.
-    fn evaluate(&self, statement: &Statement, part: usize, progress: Progress) -> Vec<u8> {
+    pub(super) fn evaluate(
+        &self,
+        statement: &Statement,
+        part: usize,
+        progress: Progress,
+    ) -> Vec<u8> {
         let part = statement.parts[part].clone();
         match &statement.inputs {
             Inputs::Prompts(_, request) => {
@@ -96,4 +104,8 @@ impl Prover {
         };
         self.model.make_room(bytes, format_args!("proving {size}"))
     }
+}
+
+pub(super) fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::refused(format!("cannot prove: {cause}"))
 }

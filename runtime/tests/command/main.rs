@@ -1,5 +1,6 @@
 //! The `vhec` binary, used as people and scripts use it. One executable, because linking is slow.
 
+mod audit;
 mod bad_input;
 mod breast_cancer;
 mod fidelity;

@@ -5,21 +5,28 @@ use vhec_compiler::rowwise::{
     Along, Domain, Id, Integer, IntegerProgram, Node, Op, Program, Quantiser,
 };
 
-use super::{Constraints, Encoding, Equation, Hint, Lookup, Step};
+use super::{Constraints, Encoding, Equation, Hint, Lookup, Scope, Step};
 
 /// Each product of two values can double the terms below it, so a longer chain is cut by advice.
 const MAX_CHAIN: usize = 4;
 
-pub fn lower(source: &IntegerProgram) -> Constraints {
+pub fn lower(source: &IntegerProgram, scope: &Scope<'_>) -> Constraints {
     let mut program = Program::new(source.inputs);
     (program.constants, program.matrices) = (source.constants, source.matrices.clone());
-    let mut constraints = Constraints { program, equations: Vec::new() };
-    let readers = readers_from_zero(source);
+    let ports = scope.ports.iter().map(|&id| (source.nodes[id].domain, source.nodes[id].width));
+    let mut constraints = Constraints { program, equations: Vec::new(), ports: ports.collect() };
+    let readers = readers_from_zero(source, scope);
     let mut lowered: Vec<Option<Id>> = vec![None; source.nodes.len()];
     let mut chains = vec![0; source.nodes.len()];
     for (id, node) in source.nodes.iter().enumerate() {
-        if lowered[id].is_some() {
+        if lowered[id].is_some() || !scope.included[id] {
             continue;
+        }
+        for &operand in &node.operands {
+            if let (None, Ok(port)) = (lowered[operand], scope.ports.binary_search(&operand)) {
+                lowered[operand] =
+                    Some(constraints.given(Step::Sealed(port), &source.nodes[operand]));
+            }
         }
         let mut operands: Vec<_> = node.operands.iter().filter_map(|&id| lowered[id]).collect();
         if source.logits().is_some() && source.outputs == [id] {
@@ -50,15 +57,22 @@ pub fn lower(source: &IntegerProgram) -> Constraints {
             _ => constraints.lower(node, &operands),
         });
     }
+    for (port, &id) in scope.ports.iter().enumerate() {
+        if let (true, Some(computed)) = (scope.included[id], lowered[id]) {
+            let sealed = constraints.given(Step::Sealed(port), &source.nodes[id]);
+            constraints.require(&[(1, computed), (-1, sealed)], 0);
+        }
+    }
     constraints.program.outputs = source.outputs.iter().filter_map(|&id| lowered[id]).collect();
     constraints
 }
 
 /// For each node, a user that quantises it to a range that starts at zero.
-fn readers_from_zero(source: &IntegerProgram) -> Vec<Option<(Id, Integer)>> {
+fn readers_from_zero(source: &IntegerProgram, scope: &Scope<'_>) -> Vec<Option<(Id, Integer)>> {
     let mut readers = vec![None; source.nodes.len()];
     for (id, node) in source.nodes.iter().enumerate() {
         if let Op::Primitive(primitive) = node.op
+            && scope.included[id]
             && quantiser_of(primitive).is_some_and(|quantiser| quantiser.low == 0)
         {
             readers[node.operands[0]] = Some((id, primitive));

@@ -11,12 +11,21 @@ mod print;
 
 pub use advice::{Encoding, Form, LIMB_BITS, Lookup, MAX_LIMBS, Role};
 pub use print::describe;
-use vhec_compiler::rowwise::{Id, Integer, IntegerProgram, Op, Program, Quantiser};
+use vhec_compiler::rowwise::{Domain, Id, Integer, IntegerProgram, Op, Program, Quantiser};
 
 #[derive(Clone)]
 pub struct Constraints {
     pub program: Program<i64, Step>,
     pub equations: Vec<Equation>,
+    /// The domain and width of each sealed value.
+    pub ports: Vec<(Domain, usize)>,
+}
+
+/// A part of a program. Every operand of an included node is included or a port.
+pub struct Scope<'a> {
+    pub included: &'a [bool],
+    /// In order.
+    pub ports: &'a [Id],
 }
 
 /// `Σ factor · node + offset = 0` in every entry. The nodes have one domain and one width.
@@ -32,6 +41,8 @@ pub enum Step {
     Advice(Hint, Encoding),
     /// The job's noise, in place of its operand, which is zeros.
     Noise,
+    /// The same for a port's sealed value.
+    Sealed(usize),
     /// The sum of the later entries in each run of so many. Linear.
     SumOfLater { run: usize },
 }
@@ -55,7 +66,11 @@ pub enum Hint {
 
 impl Constraints {
     pub fn new(program: &IntegerProgram) -> Self {
-        gadgets::lower(program)
+        Self::within(program, &Scope { included: &vec![true; program.nodes.len()], ports: &[] })
+    }
+
+    pub fn within(program: &IntegerProgram, scope: &Scope<'_>) -> Self {
+        gadgets::lower(program, scope)
     }
 
     pub fn encoding(&self, id: Id) -> Option<Encoding> {

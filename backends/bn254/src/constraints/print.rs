@@ -9,7 +9,7 @@ use super::{Constraints, Encoding, Equation, Step};
 /// What a proof shows of a program: its nodes, with advice in place of all that is no polynomial,
 /// and the equations on them.
 pub fn describe(program: &IntegerProgram) -> String {
-    let Constraints { program, equations } = Constraints::new(program);
+    let Constraints { program, equations, .. } = Constraints::new(program);
     let equations = equations.iter().map(|equation| format!("require {equation}\n"));
     [program.to_string()].into_iter().chain(equations).collect()
 }
@@ -27,6 +27,7 @@ impl Display for Step {
         match self {
             Self::Advice(_, encoding) => write!(f, "advice[{encoding}]"),
             Self::Noise => write!(f, "noise"),
+            Self::Sealed(port) => write!(f, "sealed[{port}]"),
             Self::SumOfLater { run } => write!(f, "sum_of_later[{run}]"),
         }
     }

@@ -181,6 +181,9 @@ impl<'a> Descent<'a> {
                 let noise = self.job.noise.iter().map(|noise| self.on_public(&term, noise, 0));
                 return self.total -= noise.sum::<Fr>();
             }
+            &Op::Primitive(Step::Sealed(port)) => {
+                return self.pass_to_sheet(self.sheets.constants + 1 + port, 0, term);
+            }
             Op::Primitive(Step::Advice(..)) => return self.pass_to_limbs(id, &term),
             Op::Linear { factors, offset } => {
                 let summands = factors.iter().copied().zip(operands.iter().copied());

@@ -9,7 +9,7 @@ impl Primitive<i64> for Step {
         let x = operands[0];
         let hint = match *self {
             Self::Advice(hint, _) => hint,
-            Self::Noise => return x.clone(),
+            Self::Noise | Self::Sealed(_) => return x.clone(),
             Self::SumOfLater { run } => return sums_of_later(x, run),
         };
         match hint {

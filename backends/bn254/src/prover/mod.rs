@@ -30,7 +30,7 @@ use crate::lookups::arguments;
 use crate::opening::BlockClaims;
 use crate::points::encode_points;
 use crate::sheets::Sheets;
-use crate::{Binding, Job, Key, Reference};
+use crate::{Binding, Job, Key, Reference, Trace};
 
 /// Keeps each count of a table row's uses, padding included, within a cell.
 const MAX_CELLS: usize = 7 << 28;
@@ -71,6 +71,18 @@ pub fn prove(
     job: &Job,
     progress: Progress<'_>,
 ) -> Result<Vec<u8>, Malformed> {
+    prove_from(key, reference, (parameters, &Trace::default()), binding, job, progress)
+}
+
+/// The trace has the value of each port among the key's constraints.
+pub fn prove_from(
+    key: &Key,
+    reference: &Reference,
+    (parameters, trace): (&Parameters<i64>, &Trace),
+    binding: &Binding,
+    job: &Job,
+    progress: Progress<'_>,
+) -> Result<Vec<u8>, Malformed> {
     job.check(&key.program).map_err(|cause| Malformed(cause.into()))?;
     check_parameters(&key.program, parameters)?;
     if (reference.variables(), &reference.opening_key()) != (key.block_variables, &key.opening_key)
@@ -78,7 +90,7 @@ pub fn prove(
         return Err(Malformed("the key was made with another reference string".into()));
     }
     progress("running the program", 0.0);
-    let witness = Witness::new(key, parameters, job, &Honest);
+    let witness = Witness::new(key, (parameters, trace), job, &Honest);
     if witness.outputs != job.outputs {
         return Err(Malformed("the program does not give these outputs".into()));
     }
@@ -116,6 +128,10 @@ pub fn check_parameters(
     Ok(())
 }
 
+pub fn port_sheets(trace: &Trace) -> Vec<AnySheet<'_>> {
+    trace.0.iter().map(|table| Box::new(Cells::from(&**table)) as AnySheet<'_>).collect()
+}
+
 struct Prover<'a> {
     tape: ProverTape,
     reference: &'a Reference,
@@ -135,12 +151,13 @@ pub fn prove_witness(
     progress: Progress<'_>,
 ) -> Vec<u8> {
     let (sheets, mut cells) = (&witness.sheets, key_sheets(&key.program, parameters));
+    cells.extend(port_sheets(&witness.trace));
     cells.extend(witness.cells.iter().map(|table| Box::new(Cells::from(table)) as AnySheet<'_>));
     let workspace = Workspace::default();
     let mut prover = Prover { tape, reference, sheets, cells: &cells, workspace, conduct };
 
     let report = |share| progress("committing to the values", 0.1 + 0.3 * share);
-    let own = commit(reference, sheets.witness_grids(), &cells[sheets.constants + 1..], &report);
+    let own = commit(reference, sheets.witness_grids(), &cells[sheets.witness..], &report);
     prover.tape.write_bytes(&witness.limbs);
     prover.tape.write_bytes(&encode_points(&own));
 

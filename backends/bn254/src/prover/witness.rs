@@ -11,7 +11,7 @@ use super::narrow::Narrow;
 use super::{Conduct, lookups};
 use crate::constraints::{Constraints, Encoding, Form, LIMB_BITS, MAX_LIMBS, Step};
 use crate::sheets::{Sheet, Sheets};
-use crate::{Job, Key};
+use crate::{Job, Key, Trace};
 
 pub struct Witness {
     /// How many each piece of elastic advice has.
@@ -22,10 +22,16 @@ pub struct Witness {
     /// The operands of products.
     factors: Vec<Option<Narrow>>,
     pub outputs: Table<i64>,
+    pub trace: Trace,
 }
 
 impl Witness {
-    pub fn new(key: &Key, parameters: &Parameters<i64>, job: &Job, conduct: &dyn Conduct) -> Self {
+    pub fn new(
+        key: &Key,
+        (parameters, trace): (&Parameters<i64>, &Trace),
+        job: &Job,
+        conduct: &dyn Conduct,
+    ) -> Self {
         let (constraints, nodes) = (&key.constraints, &key.constraints.program.nodes);
         let is_factor = factors(constraints, |_| false);
         let mut values: Vec<_> = nodes.iter().map(|_| None).collect();
@@ -35,8 +41,10 @@ impl Witness {
             if let Some(Encoding::Selector(along)) = encoding {
                 mark_first_zeros(Arc::make_mut(value), along, &job.layout);
             }
-            if let (Op::Primitive(Step::Noise), Some(noise)) = (&nodes[id].op, &job.noise) {
-                *value = Arc::new(noise.clone());
+            match (&nodes[id].op, &job.noise) {
+                (Op::Primitive(Step::Noise), Some(noise)) => *value = Arc::new(noise.clone()),
+                (&Op::Primitive(Step::Sealed(port)), _) => *value = trace.0[port].clone(),
+                _ => {}
             }
             conduct.on_value(id, value);
             if encoding.is_some() || is_factor[id] {
@@ -50,14 +58,14 @@ impl Witness {
             execute(&constraints.program, parameters, &job.layout, &job.inputs, &mut visit);
 
         let sheets = Sheets::new(constraints, &job.layout, &limbs, key.block_variables);
-        let own = sheets.constants + 1..sheets.grids.len();
+        let own = sheets.witness..sheets.grids.len();
         let mut cells: Vec<_> = own.map(|sheet| lay_out(&sheets, sheet, &values)).collect();
         let is_factor = factors(constraints, |id| sheets.is_zero(id));
         let factors =
             values.into_iter().zip(is_factor).map(|(value, is)| value.filter(|_| is)).collect();
         lookups::count(&sheets, &mut cells);
         conduct.on_cells(&sheets, &mut cells);
-        Self { limbs, sheets, cells, factors, outputs }
+        Self { limbs, sheets, cells, factors, outputs, trace: trace.clone() }
     }
 
     pub fn factor(&self, id: Id) -> &Narrow {

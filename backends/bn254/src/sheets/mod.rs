@@ -12,12 +12,14 @@ use vhec_compiler::rowwise::{Domain, Id, Layout, Program};
 
 use crate::constraints::{Constraints, Form, Lookup, Role};
 
-/// The key's matrices come first, then its constants, the advice, and last the counts.
+/// The key's matrices come first, then its constants, any sealed ports, the advice, and last the counts.
 pub type Sheet = usize;
 
 pub struct Sheets {
     pub grids: Vec<Grid>,
     pub constants: Sheet,
+    /// The first that the proof itself commits to.
+    pub witness: Sheet,
     /// What each sheet of advice holds.
     pub advice: BTreeMap<(Role, Domain), Sheet>,
     pub placements: BTreeMap<Id, Placement>,
@@ -44,6 +46,16 @@ pub fn key_grids<N, P>(program: &Program<N, P>, block_variables: usize) -> Vec<G
     shapes.map(|shape| Grid::new(shape, block_variables)).collect()
 }
 
+pub fn port_grids(
+    ports: impl Iterator<Item = (Domain, usize)>,
+    layout: &Layout,
+    block_variables: usize,
+) -> Vec<Grid> {
+    ports
+        .map(|(domain, width)| Grid::new([layout.height(domain), width], block_variables))
+        .collect()
+}
+
 impl Sheets {
     /// `chosen` has the number of limbs of each piece of elastic advice.
     pub fn new(
@@ -54,6 +66,8 @@ impl Sheets {
     ) -> Self {
         let mut grids = key_grids(&constraints.program, block_variables);
         let constants = grids.len() - 1;
+        grids.extend(port_grids(constraints.ports.iter().copied(), layout, block_variables));
+        let witness = grids.len();
         let (mut advice, mut shapes) = (BTreeMap::new(), Vec::new());
         let (mut placements, mut chosen) = (BTreeMap::new(), chosen.iter());
         for (id, encoding) in constraints.advice() {
@@ -63,9 +77,9 @@ impl Sheets {
             let place = |&role| {
                 let sheet = *advice.entry((role, node.domain)).or_insert_with(|| {
                     shapes.push([layout.height(node.domain), 0]);
-                    constants + shapes.len()
+                    witness + shapes.len() - 1
                 });
-                let [_, columns] = &mut shapes[sheet - constants - 1];
+                let [_, columns] = &mut shapes[sheet - witness];
                 *columns += node.width;
                 (sheet, *columns - node.width)
             };
@@ -84,7 +98,7 @@ impl Sheets {
         }
         shapes.push([1, counts]);
         grids.extend(shapes.into_iter().map(|shape| Grid::new(shape, block_variables)));
-        Self { grids, constants, advice, placements, lookups }
+        Self { grids, constants, witness, advice, placements, lookups }
     }
 
     /// Whether this is advice in no limbs.
@@ -98,7 +112,7 @@ impl Sheets {
 
     /// The sheets that the prover commits to.
     pub fn witness_grids(&self) -> &[Grid] {
-        &self.grids[self.constants + 1..]
+        &self.grids[self.witness..]
     }
 
     pub fn witness_tiles(&self) -> usize {
@@ -107,7 +121,7 @@ impl Sheets {
 
     /// A sheet's number among the prover's.
     pub fn in_witness(&self, sheet: Sheet) -> usize {
-        sheet - self.constants - 1
+        sheet - self.witness
     }
 
     pub fn block_variables(&self) -> usize {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use vhec_compiler::rowwise::{Domain, Id, Integer, Op, Quantiser, Table};
 
 use super::{Altering, Case, OUT_OF_RANGE, UNEQUAL};
+use crate::Trace;
 use crate::prover::{Conduct, Honest, Witness, count};
 use crate::sheets::Sheets;
 
@@ -42,7 +43,8 @@ impl Conduct for Cheat<'_> {
 fn rescale() -> (Case, Vec<Table<i32>>) {
     let rescale = Op::Primitive(Integer::Rescale(Quantiser { shift: 4, low: -8, bits: 4 }));
     let case = Case::of(&[[7 * 16 + 5]], |program, x| program.push(rescale, &[x], Domain::Rows, 1));
-    let cells = Witness::new(&case.key, &case.parameters, &case.job, &Honest).cells;
+    let cells =
+        Witness::new(&case.key, (&case.parameters, &Trace::default()), &case.job, &Honest).cells;
     assert_eq!([&cells[0].values, &cells[1].values], [&[15], &[5 << 12]]);
     (case, cells)
 }

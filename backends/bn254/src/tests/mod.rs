@@ -2,6 +2,7 @@ mod false_advice;
 mod false_cells;
 mod false_messages;
 mod honest;
+mod sealed;
 mod streamed;
 
 use std::sync::{Arc, LazyLock};
@@ -13,7 +14,7 @@ use vhec_compiler::rowwise::{
 use vhec_core::transcript::ProverTape;
 
 use crate::prover::{Conduct, Witness, prove_witness};
-use crate::{Binding, Job, Key, Reference, prove, verify};
+use crate::{Binding, Job, Key, Reference, Trace, prove, verify};
 
 const BINDING: Binding = Binding { key: [1; 32], request: [2; 32], part: 0 };
 const OUT_OF_RANGE: &str = "a value is outside its range or table";
@@ -68,7 +69,8 @@ impl Case {
 
     /// The verdict on the outputs that this conduct leads to.
     fn verdict(&self, conduct: &dyn Conduct) -> Result<(), &'static str> {
-        let witness = Witness::new(&self.key, &self.parameters, &self.job, conduct);
+        let witness =
+            Witness::new(&self.key, (&self.parameters, &Trace::default()), &self.job, conduct);
         let job = Job { outputs: witness.outputs.clone(), ..self.job.clone() };
         let start = (&job, job.tape(&self.key, &BINDING, ProverTape::new));
         let proof = prove_witness(

@@ -66,5 +66,6 @@ pub fn finish(rows: Rows, source: &ir::Program) -> Lowered {
         }
     }
     let spans = parents.iter().map(|&id| origins[id].0.clone()).collect();
-    Lowered { program, spans, starts, constants, matrices }
+    let is_over_tokens = source.signature.tokens.is_some();
+    Lowered { program, spans, starts, is_over_tokens, constants, matrices }
 }

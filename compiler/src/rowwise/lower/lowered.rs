@@ -1,13 +1,12 @@
 //! A row program with its places in the source, its chunks and the way to its weights.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::ir::Constant;
-use crate::rowwise::{Id, Op, Parameters, RealProgram, Reals};
+use crate::rowwise::{Chunk, Parameters, RealProgram, Reals};
 use crate::{Diagnostic, Span};
 
 #[derive(Clone, Debug)]
@@ -16,23 +15,10 @@ pub struct Lowered {
     /// Where each node comes from.
     pub spans: Vec<Span>,
     /// Where each chunk starts: the circuit's name or a `chunk;`.
-    pub(super) starts: Vec<Span>,
+    pub starts: Vec<Span>,
+    pub(super) is_over_tokens: bool,
     pub(super) constants: Vec<(Constant, Span)>,
     pub(super) matrices: Vec<(Constant, Span)>,
-}
-
-/// The nodes between two cuts.
-#[derive(Clone, Debug)]
-pub struct Chunk {
-    pub nodes: Range<Id>,
-    /// The `chunk;` before it, or the circuit's name.
-    pub span: Span,
-    /// The nodes of earlier chunks that it reads.
-    pub inputs: Vec<Id>,
-    /// Its nodes that later chunks read.
-    pub outputs: Vec<Id>,
-    /// Whether it reads a public input or gives an output.
-    pub is_anchor: bool,
 }
 
 impl Lowered {
@@ -68,26 +54,6 @@ impl Lowered {
     }
 
     pub fn chunks(&self) -> Vec<Chunk> {
-        let RealProgram { nodes, cuts, outputs, .. } = &self.program;
-        let ends = [&[0], &cuts[..], &[nodes.len()]].concat();
-        let chunk = |((start, end), span): ((Id, Id), &Span)| Chunk {
-            nodes: start..end,
-            span: span.clone(),
-            inputs: (nodes[start..end].iter().flat_map(|node| node.operands.iter().copied()))
-                .filter(|&operand| operand < start)
-                .sorted()
-                .dedup()
-                .collect(),
-            outputs: Vec::new(),
-            is_anchor: outputs.iter().any(|output| (start..end).contains(output))
-                || (nodes[start..end].iter())
-                    .any(|node| matches!(node.op, Op::Input { .. } | Op::Embed { .. })),
-        };
-        let mut chunks =
-            ends.into_iter().tuple_windows().zip(&self.starts).map(chunk).collect_vec();
-        for port in chunks.iter().flat_map(|chunk| chunk.inputs.clone()).sorted().dedup() {
-            chunks[cuts.partition_point(|&cut| cut <= port)].outputs.push(port);
-        }
-        chunks
+        self.program.chunks(self.is_over_tokens)
     }
 }

@@ -14,7 +14,7 @@ mod reductions;
 mod refusal;
 mod rows;
 
-pub use lowered::{Chunk, Lowered};
+pub use lowered::Lowered;
 use rows::{Rows, Value};
 
 use super::{Domain, MAX_WIDTH, POSITION_COLUMN};
