@@ -22,6 +22,7 @@ SOURCE = Path(__file__).resolve().with_name("gpt2.vhe")
 # "Once upon a time, there was a", repeated to make longer prompts.
 PROMPT = (7454, 2402, 257, 640, 11, 612, 373, 257)
 LENGTHS = (16, 64, 256, 1024)
+KEY, REQUEST = ("--key", "circuit.vk"), ("--input", "request.bin")
 
 
 @dataclass
@@ -34,18 +35,24 @@ class Figures:
     memory: int
 
 
-def measure(vhec: Path, folder: Path, tokens: int, repeats: int) -> Figures:
-    """Play client, server and verifier, in a folder that holds the key."""
+def ask(vhec: Path, folder: Path, tokens: int, requests: int = 1) -> None:
+    """Write a request of so many different prompts, in a folder that holds the key."""
     generated = tokens // 2
     prompt = list(itertools.islice(itertools.cycle(PROMPT), tokens - generated))
-    (folder / "prompt.json").write_text(json.dumps({"prompt": prompt, "max_tokens": generated}))
-    key, request = ("--key", "circuit.vk"), ("--input", "request.bin")
-    asked = ("--input", "prompt.json", "--no-stop")
-    call(vhec, folder, "request", *key, *asked, "--out", "request.bin")
-    proofs = [call(vhec, folder, "prove", SOURCE, *request, "--out", ".") for _ in range(repeats)]
-    checks = [call(vhec, folder, "verify", "response.bin", *key, *request) for _ in range(repeats)]
-    if len(checks[0].report["outputs"][0]) != generated:
-        sys.exit(f"the answer does not have {generated} tokens")
+    prompts = [[prompt[0] + index, *prompt[1:]] for index in range(requests)]
+    lines = [json.dumps({"prompt": ids, "max_tokens": generated}) for ids in prompts]
+    (folder / "prompts.jsonl").write_text("\n".join(lines))
+    asked = ("--input", "prompts.jsonl", "--no-stop")
+    call(vhec, folder, "request", *KEY, *asked, "--out", "request.bin")
+
+
+def measure(vhec: Path, folder: Path, tokens: int, repeats: int, requests: int = 1) -> Figures:
+    """Play client, server and verifier."""
+    ask(vhec, folder, tokens, requests)
+    proofs = [call(vhec, folder, "prove", SOURCE, *REQUEST, "--out", ".") for _ in range(repeats)]
+    checks = [call(vhec, folder, "verify", "response.bin", *KEY, *REQUEST) for _ in range(repeats)]
+    if len(checks[0].report["outputs"][0]) != tokens // 2:
+        sys.exit(f"the answer does not have {tokens // 2} tokens")
     return Figures(
         tokens=tokens,
         proved=min(proofs, key=lambda proof: proof.time("evaluate", "prove")),
@@ -68,6 +75,35 @@ def table(columns: Sequence[Figures], timed: Callable[[float], str]) -> str:
     return markdown([header, *([name, *map(cell, columns)] for name, cell in rows.items())])
 
 
+def packing(vhec: Path, folder: Path, repeats: int) -> str:
+    """Compare 12 requests of 16 tokens in one proof with one such request alone."""
+    rows = [["for each request", "evaluate + prove", "verify", "proof"]]
+    for name, requests in ("separate", 1), ("packed", 12):
+        figures = measure(vhec, folder, 16, repeats, requests)
+        proving, size = figures.proved.time("evaluate", "prove"), figures.proved.report["proof_bytes"]
+        times = [f"{seconds / requests:.3f} s" for seconds in (proving, figures.verified.seconds)]
+        rows.append([name, *times, f"{size / requests / 1024:,.0f} KiB"])
+    return markdown(rows)
+
+
+def audits(vhec: Path, folder: Path, repeats: int) -> str:
+    """Compare samples of a 64-token sequence with its full proof. They share one challenge."""
+    full = measure(vhec, folder, 64, repeats).proved.time("prove")
+    agreed, out = ("--samples", "0"), ("--out", ".")
+    seals = [call(vhec, folder, "seal", SOURCE, *REQUEST, *agreed, *out) for _ in range(repeats)]
+    seal = min(sealed.time("seal") for sealed in seals)
+    call(vhec, folder, "challenge", "manifest.bin", *KEY, *REQUEST, *agreed, "--out", "draw.bin")
+    rows = [["samples", "seal + prove", "of a full proof", "manifest + proof", "one false chunk"]]
+    for samples in "0", "2", "3", "5", "10", "all":
+        demand = (*REQUEST, "--samples", samples)
+        prove = ("prove", SOURCE, *demand, "--challenge", "draw.bin", *out)
+        seconds = seal + min(call(vhec, folder, *prove).time("prove") for _ in range(repeats))
+        verdict = call(vhec, folder, "verify", "response.bin", *KEY, *demand).report
+        size, odds = f"{verdict['proof_bytes'] / 1024:,.0f} KiB", f"{verdict['detection']:.0%}"
+        rows.append([samples, f"{seconds:.2f} s", f"{seconds / full:.0%}", size, odds])
+    return markdown(rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -81,6 +117,8 @@ def main() -> None:
     parser.add_argument("--no-yardstick", action="store_true", help="give seconds only")
     parser.add_argument("--vhec", type=Path, help="the binary (default: build it for release)")
     parser.add_argument("--tokens", type=int, action="append", help=f"default: {LENGTHS}")
+    parser.add_argument("--packing", action="store_true", help="also time packed requests")
+    parser.add_argument("--audits", action="store_true", help="also time sampled audits")
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the best of")
     args = parser.parse_args()
     lengths = args.tokens or LENGTHS
@@ -112,6 +150,9 @@ def main() -> None:
             ["security bits", str(setup.report["security_bits"])],
         ]
         print(markdown(once), end="\n\n", flush=True)
+        for is_wanted, compare in (args.packing, packing), (args.audits, audits):
+            if is_wanted:
+                print(compare(vhec, folder, args.repeats), end="\n\n", flush=True)
         print(table([measure(vhec, folder, tokens, args.repeats) for tokens in lengths], timed))
 
 
