@@ -80,7 +80,10 @@ def packing(vhec: Path, folder: Path, repeats: int) -> str:
     rows = [["for each request", "evaluate + prove", "verify", "proof"]]
     for name, requests in ("separate", 1), ("packed", 12):
         figures = measure(vhec, folder, 16, repeats, requests)
-        proving, size = figures.proved.time("evaluate", "prove"), figures.proved.report["proof_bytes"]
+        proving, size = (
+            figures.proved.time("evaluate", "prove"),
+            figures.proved.report["proof_bytes"],
+        )
         times = [f"{seconds / requests:.3f} s" for seconds in (proving, figures.verified.seconds)]
         rows.append([name, *times, f"{size / requests / 1024:,.0f} KiB"])
     return markdown(rows)
