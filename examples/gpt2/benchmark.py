@@ -138,7 +138,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        os.environ["VHE_CACHE"] = str(folder / "cache")
+        os.environ.update(VHE_CACHE=str(folder / "cache"), VHE_LEDGER=str(folder / "ledger"))
         # Downloads the model if need be, which is no part of the setup's time.
         call(vhec, folder, "run", SOURCE, "--prompt", "a", "--max-tokens", "1")
         setup = call(vhec, folder, "setup", SOURCE, "--out", ".")

@@ -35,8 +35,6 @@ pub(crate) enum Shelf {
     Tokenizers,
     /// An empty entry for each key that this user set up from a trapdoor of their own.
     OwnKeys,
-    /// For each request that this user audits, the one challenge.
-    Challenges,
 }
 
 /// An entry's contents, mapped, and starting on a page boundary.
@@ -148,7 +146,6 @@ impl Cache {
             Shelf::References => "references",
             Shelf::Tokenizers => "tokenizers",
             Shelf::OwnKeys => "own-keys",
-            Shelf::Challenges => "challenges",
         };
         Some(self.root.as_ref()?.join(folder).join(blake3::Hash::from(*name).to_string()))
     }

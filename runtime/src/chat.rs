@@ -1,13 +1,18 @@
 //! Turns messages into a prompt, by the model's own chat template.
 
+use std::collections::BTreeSet;
+
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::error::quoted;
 use crate::{Error, Result, Tokenizer};
 
+/// Some templates build a control token from the role.
+const ROLES: [&str; 5] = ["system", "developer", "user", "assistant", "tool"];
 /// Steps of a template, which is a program from outside.
 const FUEL: u64 = 10_000_000;
 
@@ -32,30 +37,37 @@ impl Message {
 }
 
 impl ChatTemplate {
-    /// The ids up to where the assistant's answer starts. A message that spells a special token
+    /// The ids up to where the assistant's answer starts. A message that spells a control token
     /// stays text, so it cannot end its turn and speak as another.
     pub(crate) fn encode(&self, messages: &[Message], tokenizer: &Tokenizer) -> Result<Vec<u32>> {
-        let is_used = |mark: char| {
-            let texts = messages.iter().flat_map(|message| [&message.role, &message.content]);
-            texts.chain([&self.source]).any(|text| text.contains(mark))
+        if let Some(odd) = messages.iter().find(|message| !ROLES.contains(&&*message.role)) {
+            let (role, roles) = (quoted(&odd.role), ROLES.join(", "));
+            return Err(Error::refused(format!("the role {role} is not one of {roles}")));
+        }
+        let texts = messages.iter().map(|message| &message.content).chain([&self.source]);
+        let used: BTreeSet<char> = texts.flat_map(|text| text.chars()).collect();
+        let cut = ('\u{fdd0}'..=char::MAX).find(|mark| !used.contains(mark)).unwrap_or_default();
+        let encode = |text: &str| -> Result<Vec<u32>> {
+            let pieces = text.split(cut).map(|piece| tokenizer.encode_exactly(piece));
+            Ok(pieces.collect::<Result<Vec<_>>>()?.concat())
         };
-        let cut = ('\u{fdd0}'..=char::MAX).find(|&mark| !is_used(mark)).unwrap_or_default();
-        let specials = tokenizer.special_tokens()?;
-        let defuse = |text: &str| {
+        let controls = tokenizer.control_tokens()?;
+        let defuse = |Message { role, content }: &Message| {
             let mut defused = String::new();
-            for (at, letter) in text.char_indices() {
-                defused.push(letter);
-                defused.extend(specials.iter().any(|it| text[at..].starts_with(it)).then_some(cut));
+            for (at, letter) in content.char_indices() {
+                let is_control = controls.values().any(|token| content[at..].starts_with(token));
+                defused.extend([letter].into_iter().chain(is_control.then_some(cut)));
             }
-            defused
+            match encode(&defused)?.iter().find_map(|id| controls.get(id)) {
+                Some(token) => Err(Error::refused(format!(
+                    "a message holds the control token {}",
+                    quoted(token)
+                ))),
+                None => Ok(Message::new(role, &defused)),
+            }
         };
-        let defused =
-            |it: &Message| Message { role: defuse(&it.role), content: defuse(&it.content) };
-        let text = self.render(&messages.iter().map(defused).collect::<Vec<_>>());
-        let text =
-            text.map_err(|cause| Error::refused(format!("the chat template failed: {cause}")))?;
-        let pieces = text.split(cut).map(|piece| tokenizer.encode_exactly(piece));
-        Ok(pieces.collect::<Result<Vec<_>>>()?.concat())
+        let text = self.render(&messages.iter().map(defuse).collect::<Result<Vec<_>>>()?);
+        encode(&text.map_err(|cause| Error::refused(format!("the chat template failed: {cause}")))?)
     }
 
     fn render(&self, messages: &[Message]) -> Result<String, minijinja::Error> {

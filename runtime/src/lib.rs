@@ -74,8 +74,9 @@ pub use container::{Digest, Kind};
 pub use encrypted::{CircuitKey, Sizes, Verified};
 pub use error::{Error, Result, counted};
 pub use inference::{
-    Accepted, Answers, Audited, Challenge, Fidelity, Forecast, Generation, InferenceKey, Manifest,
-    Model, Odds, Policy, Prover, Sample, SampledResponse, Setup, Task, TokenTerms, Trust, Watch,
+    Accepted, Answers, Audited, Challenge, Fidelity, Forecast, Generation, InferenceKey, Ledger,
+    Manifest, Model, Odds, Policy, Prover, Sample, SampledResponse, Setup, Task, TokenTerms, Trust,
+    Watch,
 };
 pub use key::{Key, KeyFile, Scheme};
 pub use loader::FileLoader;

@@ -128,7 +128,7 @@ impl<'a> Plan<'a> {
         self.grids(job).iter().map(Grid::tiles).sum()
     }
 
-    fn excerpt(&self, job: &Job, seal: &Seal, draw: &Draw) -> Result<Key, Rejected> {
+    pub(crate) fn excerpt(&self, job: &Job, seal: &Seal, draw: &Draw) -> Result<Key, Rejected> {
         let program = &self.key.program;
         job.check(program).map_err(Rejected)?;
         require(seal.0.len() == self.tiles(job), "the seal does not fit the plan")?;

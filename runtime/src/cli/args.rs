@@ -385,8 +385,8 @@ pub struct Verify {
     /// The model's tokenizer.json [default: beside the key, in a cache, or from the Hub]
     #[arg(long, value_name = "FILE")]
     pub tokenizer: Option<PathBuf>,
-    /// Write all public results: CSV, or JSON Lines for prompts
-    #[arg(long, value_name = "FILE")]
+    /// Write all proved public results: CSV, or JSON Lines for prompts
+    #[arg(long, value_name = "FILE", conflicts_with = "samples")]
     pub out: Option<PathBuf>,
 }
 

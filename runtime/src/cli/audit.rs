@@ -8,7 +8,7 @@ use clap::Args;
 use serde_json::json;
 use vhec::files::Outputs;
 use vhec::{
-    Audited, Cache, Challenge, Circuit, Error, InferenceKey, Manifest, Odds, Policy, Request,
+    Audited, Challenge, Circuit, Error, InferenceKey, Ledger, Manifest, Odds, Policy, Request,
     Result, Stored, counted,
 };
 
@@ -152,7 +152,8 @@ pub fn challenge(args: &Issue, report: &mut Report) -> Result<()> {
     let slot = files.reserve(&args.out)?;
     let (key, request) = (InferenceKey::read(&args.key)?, Request::read(&args.input)?);
     let manifest = Manifest::read(&args.manifest)?;
-    let challenge = key.challenge(&request, &manifest, args.sampled.policy(), &Cache::default())?;
+    let challenge =
+        key.challenge(&request, &manifest, args.sampled.policy(), &Ledger::of_user()?)?;
     files.fill(slot, &challenge.parts())?;
     report.used_key(&key);
     report.wrote("challenge_bytes", &args.out, challenge.size());

@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use vhec::files::{self, Outputs};
 use vhec::{
-    Audited, Cache, CircuitKey, Error, InferenceKey, Key, Kind, Request, Response, Result, Rows,
-    SampledResponse, SecretKey, Stored, Tokenizer, TokenizerSearch, Trust, counted,
+    Audited, Cache, CircuitKey, Error, InferenceKey, Key, Kind, Ledger, Request, Response, Result,
+    Rows, SampledResponse, SecretKey, Stored, Tokenizer, TokenizerSearch, Trust, counted,
 };
 
 use crate::progress::Progress;
@@ -92,7 +92,8 @@ pub fn verify(args: &args::Verify, report: &mut Report) -> Result<()> {
         Some(samples) => {
             let (response, demand) =
                 (SampledResponse::read(response)?, (samples, args.sampled.products));
-            let audited = key.verify_sample(&request, &response, demand, &cache, trust)?;
+            let audited =
+                key.verify_sample(&request, &response, demand, &Ledger::of_user()?, trust)?;
             (audited.answers.clone(), Verdict::Sampled(audited))
         }
     };

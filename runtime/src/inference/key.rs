@@ -158,7 +158,12 @@ impl InferenceKey {
             let job = statement.job(part, &mut tape)?;
             proof_bytes -= (before - tape.len()) as u64;
             let proof = read_proof(&mut tape)?;
-            vhec_bn254::verify(&self.backend, &statement.binding(part), &job, proof)?;
+            vhec_bn254::verify(
+                &self.backend,
+                &statement.binding(part),
+                &statement.with_noise(part, &job),
+                proof,
+            )?;
             jobs.push(job);
         }
         require(tape.is_empty(), "the response has bytes left over")?;

@@ -16,7 +16,7 @@ mod source;
 mod task;
 mod tokens;
 
-pub use audit::{Audited, Challenge, Manifest, Odds, Policy, SampledResponse};
+pub use audit::{Audited, Challenge, Ledger, Manifest, Odds, Policy, SampledResponse};
 pub use fidelity::{Fidelity, Sample};
 pub use forecast::Forecast;
 pub use generate::Watch;

@@ -47,7 +47,14 @@ impl Prover {
             let job = statement.job(part, &mut &answers[..]).map_err(failed)?;
             let (key, binding) = (&self.key.backend, statement.binding(part));
             let weights = self.model.parameters();
-            let proof = vhec_bn254::prove(key, &self.reference, weights, &binding, &job, &progress);
+            let proof = vhec_bn254::prove(
+                key,
+                &self.reference,
+                weights,
+                &binding,
+                &statement.with_noise(part, &job),
+                &progress,
+            );
             answer_bytes += answers.len() as u64;
             body.extend(answers);
             write_proof(&proof.map_err(failed)?, &mut body);

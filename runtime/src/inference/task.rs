@@ -12,6 +12,7 @@ use vhec_core::Rejected;
 use super::parts::parts;
 use super::sampling::noise;
 use super::{Generation, InferenceKey, TokenTerms};
+use crate::container::encode;
 use crate::key::malformed_request;
 use crate::{Digest, Error, Prompts, Request, Result, Rows};
 
@@ -54,7 +55,8 @@ impl From<&Rows> for Task {
 impl Task {
     pub(crate) fn of(request: &Request) -> Result<Self> {
         match postcard::take_from_bytes(request.0.body()) {
-            Ok((task, [])) => Ok(task),
+            // Postcard reads padded integers too, and one task must have one checksum.
+            Ok((task, [])) if encode(&task) == request.0.body() => Ok(task),
             _ => Err(malformed_request("it does not decode")),
         }
     }
@@ -98,14 +100,19 @@ impl<'a> Statement<'a> {
         Binding { key: self.key.digest(), request: self.request, part }
     }
 
-    /// Reads one part's answers from `tape`.
+    /// The job to prove or verify. Its noise is large, so it is made only for that.
+    pub fn with_noise(&self, part: usize, job: &Job) -> Job {
+        let Inputs::Prompts(_, request) = &self.inputs else { return job.clone() };
+        let prompts = &request.prompts[self.parts[part].clone()];
+        Job { noise: noise(self.key, prompts, &job.layout), ..job.clone() }
+    }
+
+    /// Reads one part's answers from `tape`. The job lacks its noise.
     pub fn job(&self, part: usize, tape: &mut &[u8]) -> Result<Job, Rejected> {
         let part = self.parts[part].clone();
         match &self.inputs {
             Inputs::Prompts(terms, request) => {
-                let prompts = &request.prompts[part];
-                let job = terms.read_job(prompts, &request.stop, tape)?;
-                Ok(Job { noise: noise(self.key, prompts, &job.layout), ..job })
+                terms.read_job(&request.prompts[part], &request.stop, tape)
             }
             Inputs::Rows(rows) => {
                 let width = self.key.program().output_width();

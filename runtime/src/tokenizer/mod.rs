@@ -2,6 +2,7 @@
 
 mod excerpt;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -83,16 +84,22 @@ impl Tokenizer {
         self.encode_with(text, EncodeOptions::no_specials())
     }
 
-    pub(crate) fn special_tokens(&self) -> Result<Vec<String>> {
+    /// The added tokens by id, other than runs of spaces. Not all that steer a model are marked special.
+    pub(crate) fn control_tokens(&self) -> Result<BTreeMap<u32, String>> {
         #[derive(Deserialize)]
         struct File {
             #[serde(default)]
-            added_tokens: Vec<serde_json::Value>,
+            added_tokens: Vec<Token>,
+        }
+        #[derive(Deserialize)]
+        struct Token {
+            id: u32,
+            content: String,
         }
         let File { added_tokens } = serde_json::from_slice(self.json())
             .map_err(|cause| Error::refused(format!("cannot load {FILE}: {cause}")))?;
-        let special = added_tokens.iter().filter(|token| token["special"] == true);
-        Ok(special.filter_map(|token| token["content"].as_str().map(str::to_owned)).collect())
+        let controls = added_tokens.into_iter().filter(|token| !token.content.trim().is_empty());
+        Ok(controls.map(|token| (token.id, token.content)).collect())
     }
 
     fn encode_with(&self, text: &str, options: EncodeOptions) -> Result<Vec<u32>> {

@@ -75,6 +75,14 @@ fn a_request_has_one_manifest_and_one_challenge() {
     folder.run(0, &format!("{CHALLENGE} --samples 2"));
     assert!(folder.read("challenge.bin") == challenge);
 
+    let ledger = std::fs::read_dir(folder.1.path().join("ledger")).unwrap();
+    let [entry] = &ledger.map(|entry| entry.unwrap().path()).collect::<Vec<_>>()[..] else {
+        panic!()
+    };
+    std::fs::write(entry, &challenge[..50]).unwrap();
+    folder.fails(2, &format!("{CHALLENGE} --samples 2"), &["damaged"]);
+    std::fs::write(entry, &challenge).unwrap();
+
     // The top bit of a commitment negates it.
     let mut second = manifest.clone();
     *second.last_mut().unwrap() ^= 0x80;
@@ -88,26 +96,17 @@ fn a_request_has_one_manifest_and_one_challenge() {
 }
 
 #[test]
-fn a_false_boundary_or_answer_in_the_manifest_has_no_proof() {
+fn a_false_boundary_at_an_anchor_has_no_proof() {
     let folder = tiny::folder();
-    folder.run(0, SETUP);
-    for (prompt, is_answer) in [("sky", false), ("sea", true)] {
-        folder.run(0, &REQUEST.replace("sky", prompt));
-        folder.run(0, &format!("{SEAL} --samples 0"));
-        let mut manifest = folder.read("manifest.bin");
-        let last = manifest.len() - 1;
-        // The label has 34 bytes, and the answer a count and four ids.
-        let (at, bit) = if is_answer { (CHECKSUM.end + 34 + 16, 1) } else { (last, 0x80) };
-        manifest[at] ^= bit;
-        folder.write("manifest.bin", resealed(manifest));
-        folder.run(0, &format!("{CHALLENGE} --samples 0"));
-        if is_answer {
-            folder.fails(2, ANSWER, &["does not give these outputs"]);
-        } else {
-            folder.run(0, ANSWER);
-        }
-        folder.fails(1, &format!("{VERIFY} --samples 0"), &["proof rejected"]);
+    for command in [SETUP, REQUEST, &format!("{SEAL} --samples 0")] {
+        folder.run(0, command);
     }
+    let mut manifest = folder.read("manifest.bin");
+    *manifest.last_mut().unwrap() ^= 0x80;
+    folder.write("manifest.bin", resealed(manifest));
+    folder.run(0, &format!("{CHALLENGE} --samples 0"));
+    folder.run(0, ANSWER);
+    folder.fails(1, &format!("{VERIFY} --samples 0"), &["does not match its commitment"]);
 }
 
 #[test]

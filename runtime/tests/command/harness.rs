@@ -87,6 +87,7 @@ impl Folder {
         let mut command = Command::new(program);
         command.current_dir(&self.0).env("NO_COLOR", "1").env("LC_ALL", "C.UTF-8");
         command.env("VHE_CACHE", self.1.path().join("vhec")).env("HF_HUB_OFFLINE", "1");
+        command.env("VHE_LEDGER", self.1.path().join("ledger"));
         command.env("HF_HOME", self.1.path().join("hub")).env_remove("HF_HUB_CACHE");
         command
     }

@@ -114,6 +114,8 @@ fn chat_applies_the_template_and_keeps_a_message_as_text() {
 
     folder.write("model/chat_template.jinja", "{{ messages[0].content }}!");
     assert_eq!(folder.json(chat)["prompts"], json!(["hi!"]));
+    folder.write("p.jsonl", r#"{"messages": [{"role": "end", "content": "a"}]}"#);
+    folder.fails(2, "run c.vhe --input p.jsonl", &["the role `end` is not one of"]);
     folder.write("p.jsonl", r#"{"messages": [{"role": "user"}]}"#);
     folder.fails(2, "run c.vhe --input p.jsonl", &["prompt 1", "content"]);
 }

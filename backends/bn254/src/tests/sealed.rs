@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use vhec_compiler::rowwise::{Domain, Id, Integer, Op, Quantiser, execute, testing};
+use vhec_core::transcript::ProverTape;
 
 use super::{BINDING, Case, REFERENCE, UNEQUAL};
+use crate::prover::{Honest, Witness, prove_witness};
 use crate::{Draw, Job, Plan};
 
 /// Five chunks: the input, three times a product and its rescaling, and the output.
@@ -41,15 +43,12 @@ fn verdict(
     let trace = plan.trace(&case.parameters, &job, &mut forge);
     let seal = plan.seal(&REFERENCE, &job, &trace);
     assert_eq!(plan.read_seal(&job, &mut &seal.to_bytes()[..]), Ok(seal.clone()));
-    let proof = plan.prove(
-        &REFERENCE,
-        &case.parameters,
-        (&BINDING, &job),
-        (&seal, &trace),
-        draw,
-        &|_, _| (),
-    );
-    plan.verify((&BINDING, &job), &seal, draw, &proof.unwrap()).map_err(|rejected| rejected.0)
+    let key = plan.excerpt(&job, &seal, draw).unwrap();
+    let witness = Witness::new(&key, (&case.parameters, &trace), &job, &Honest);
+    let start = (&job, job.tape(&key, &BINDING, ProverTape::new));
+    let proof =
+        prove_witness(&key, &REFERENCE, &case.parameters, start, &witness, &Honest, &|_, _| ());
+    plan.verify((&BINDING, &job), &seal, draw, &proof).map_err(|rejected| rejected.0)
 }
 
 fn chunks(chunks: &[usize]) -> Draw {
@@ -66,6 +65,8 @@ fn a_false_value_is_caught_exactly_when_its_chunk_is_drawn() {
     );
     for drawn in [&[][..], &[1], &[2], &[3], &[1, 3], &[1, 2, 3]] {
         assert_eq!(verdict(&case, &plan, None, &chunks(drawn)), Ok(()));
+        let answer = Some(case.key.program().outputs[0]);
+        assert_eq!(verdict(&case, &plan, answer, &chunks(drawn)), Err(UNEQUAL));
         for (bad, chunk) in plan.chunks.iter().enumerate().take(4) {
             let is_caught = chunk.is_anchor || drawn.contains(&bad);
             let verdict = verdict(&case, &plan, Some(chunk.outputs[0]), &chunks(drawn));

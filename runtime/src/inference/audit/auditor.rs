@@ -1,17 +1,16 @@
 //! The auditor's role: accept one manifest for a request, draw a nonce, and check the proof.
 //!
-//! The challenge is kept in the auditor's own cache, and verifying reads it only from there. A worker
+//! The challenge is kept in the auditor's own ledger, and verifying reads it only from there. A worker
 //! who could supply it, or seal twice, would try again until the draw missed its false chunks.
 
 use vhec_core::require;
 
 use super::draw::{candidates, draw};
 use super::messages::ChallengeLabel;
-use super::{Challenge, Manifest, Odds, Policy, SampledResponse};
-use crate::cache::Shelf;
+use super::{Challenge, Ledger, Manifest, Odds, Policy, SampledResponse};
 use crate::container::Container;
 use crate::inference::task::{Statement, read_proof};
-use crate::{Answers, Cache, Digest, Error, InferenceKey, Request, Result, Stored, Trust};
+use crate::{Answers, Digest, Error, InferenceKey, Request, Result, Stored, Trust};
 
 /// Answers whose sample held. They are not proved unless [`Audited::detection`] is 1.
 pub struct Audited {
@@ -37,20 +36,17 @@ impl InferenceKey {
         request: &Request,
         manifest: &Manifest,
         policy: Policy,
-        ledger: &Cache,
+        ledger: &Ledger,
     ) -> Result<Challenge> {
         let statement = Statement::new(self, request)?;
         if manifest.policy() != policy {
             return Err(Error::rejected("the manifest was sealed under another policy"));
         }
         manifest.open(request, &statement, &self.plan(policy)).map_err(Error::rejected)?;
-        let entry = ledger.get_or_make(Shelf::Challenges, &request.0.checksum, |write| {
-            let mut nonce = Digest::default();
-            getrandom::fill(&mut nonce).map_err(Error::refused)?;
-            let file = Container::seal(ChallengeLabel { nonce }, manifest.parts().concat());
-            write(&file.parts().concat())
-        })?;
-        let challenge = Challenge::from_bytes(entry.to_vec())?;
+        let mut nonce = Digest::default();
+        getrandom::fill(&mut nonce).map_err(Error::refused)?;
+        let fresh = Container::seal(ChallengeLabel { nonce }, manifest.parts().concat());
+        let challenge = ledger.record(request, &fresh.parts().concat())?;
         if challenge.manifest.0.checksum != manifest.0.checksum {
             return Err(Error::rejected("another manifest was already accepted for this request"));
         }
@@ -63,16 +59,15 @@ impl InferenceKey {
         request: &Request,
         response: &SampledResponse,
         (samples, products): (u32, Option<u32>),
-        ledger: &Cache,
+        ledger: &Ledger,
         trust: Trust,
     ) -> Result<Audited> {
         self.check_trust(trust)?;
         let statement = Statement::new(self, request).map_err(Error::into_rejection)?;
-        let entry = ledger.get(Shelf::Challenges, &request.0.checksum).ok_or_else(|| {
+        let challenge = ledger.find(request).map_err(Error::into_rejection)?.ok_or_else(|| {
             Error::rejected("you have made no challenge for this request")
                 .with_help("a sample convinces only whoever drew it, with `vhec challenge`")
         })?;
-        let challenge = Challenge::from_bytes(entry.to_vec()).map_err(Error::into_rejection)?;
         let demand = Policy { samples, products: products.unwrap_or(challenge.policy().products) };
         challenge.check_demand(demand).map_err(Error::into_rejection)?;
 
@@ -91,7 +86,12 @@ impl InferenceKey {
                 challenge.manifest.open(request, &statement, &plan)?.into_iter().enumerate()
             {
                 let binding = challenge.binding(&statement, part);
-                plan.verify((&binding, &job), &seal, &drawn, read_proof(&mut tape)?)?;
+                plan.verify(
+                    (&binding, &statement.with_noise(part, &job)),
+                    &seal,
+                    &drawn,
+                    read_proof(&mut tape)?,
+                )?;
                 jobs.push(job);
             }
             require(tape.is_empty(), "the response has bytes left over").map(|()| jobs)

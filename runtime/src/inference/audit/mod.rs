@@ -3,11 +3,13 @@
 
 mod auditor;
 mod draw;
+mod ledger;
 mod messages;
 mod odds;
 mod worker;
 
 pub use auditor::Audited;
 pub use draw::Policy;
+pub use ledger::Ledger;
 pub use messages::{Challenge, Manifest, SampledResponse};
 pub use odds::Odds;

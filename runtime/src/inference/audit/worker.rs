@@ -59,7 +59,7 @@ impl Prover {
             let proof = plan.prove(
                 &self.reference,
                 weights,
-                (&binding, job),
+                (&binding, &statement.with_noise(part, job)),
                 (seal, &trace),
                 &draw,
                 progress,
