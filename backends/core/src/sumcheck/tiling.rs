@@ -20,7 +20,12 @@ pub struct Tiling<F: PackedField> {
     half: usize,
     tile: usize,
     /// `eq` is never built whole: it is a factor for each tile times one table within a tile.
-    eq: Option<(Vec<F::Element>, Vec<F::Block>)>,
+    eq: Option<SplitEq<F>>,
+}
+
+struct SplitEq<F: PackedField> {
+    across: Vec<F::Element>,
+    within: Vec<F::Block>,
 }
 
 impl<F: PackedField> Tiling<F> {
@@ -30,7 +35,7 @@ impl<F: PackedField> Tiling<F> {
         let tile = (TILE_BLOCKS / width).next_power_of_two().min(half);
         let eq = rest.map(|rest| {
             let (across, within) = rest.split_at((half / tile).ilog2() as usize);
-            (eq_table(&field, across), eq_blocks(&field, within))
+            SplitEq { across: eq_table(&field, across), within: eq_blocks(&field, within) }
         });
         Self { field, width, half, tile, eq }
     }
@@ -62,9 +67,9 @@ impl<F: PackedField> Tiling<F> {
         let field = &self.field;
         fill(number * self.tile, lows);
         fill(self.half + number * self.tile, highs);
-        let within = self.eq.as_ref().map(|(_, within)| within.as_slice());
+        let within = self.eq.as_ref().map(|eq| eq.within.as_slice());
         let mut sums = kernels::coefficients(field, self.width, lows, highs, within);
-        if let Some((across, _)) = &self.eq {
+        if let Some(SplitEq { across, .. }) = &self.eq {
             let factor = field.factor(across[number]);
             vectorized!(|simd| for sum in &mut sums {
                 *sum = field.scale_add(simd, &factor, sum, &Zeroable::zeroed());
