@@ -1,5 +1,6 @@
 """What the examples' benchmarks share."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -12,6 +13,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 MIB = 1 << 20
+MSM_YARDSTICK = ("msm/run", "a program that prints the seconds of one unit as JSON")
 
 
 @dataclass
@@ -49,6 +51,28 @@ def build() -> Path:
     built = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True)
     paths = (json.loads(line).get("executable") for line in built.stdout.splitlines())
     return next(Path(path) for path in paths if path and Path(path).stem == "vhec")
+
+
+def add_tools(parser: argparse.ArgumentParser, argument: str, yardstick: tuple[str, str]) -> None:
+    """Add the choice of binary, and of a yardstick with this default file and description."""
+    name, description = yardstick
+    default = f"shared/yardsticks/{name}"
+    parser.add_argument(
+        argument,
+        nargs=None if argument.startswith("-") else "?",
+        type=Path,
+        default=ROOT.parent / default,
+        help=f"{description} (default: ../{default})",
+    )
+    parser.add_argument("--no-yardstick", action="store_true", help="time vhec alone")
+    parser.add_argument("--vhec", type=Path, help="the binary (default: build it for release)")
+
+
+def find_tools(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Path:
+    """Return the binary to measure. A missing yardstick is refused before any build."""
+    if not args.no_yardstick and not args.yardstick.is_file():
+        parser.error(f"{args.yardstick} does not exist; give its path, or --no-yardstick")
+    return Path(args.vhec).resolve() if args.vhec else build()
 
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:

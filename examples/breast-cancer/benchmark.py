@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from measuring import MIB, ROOT, build, markdown, run
+from measuring import MIB, add_tools, find_tools, markdown, run
 
 HERE = Path(__file__).resolve().parent
 NETWORKS = ("128-64", "64-16", "32-16")
@@ -119,25 +119,14 @@ def table(columns: Sequence[Figures], seal: float | None) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "yardstick",
-        nargs="?",
-        type=Path,
-        default=ROOT.parent / "shared/yardsticks/seal_net.py",
-        help="a script that times SEAL; it needs tenseal, numpy and safetensors "
-        "(default: ../shared/yardsticks/seal_net.py)",
-    )
-    parser.add_argument("--no-yardstick", action="store_true", help="time vhec alone")
-    parser.add_argument("--vhec", type=Path, help="the binary (default: build it for release)")
+    needs = "a script that times SEAL; it needs tenseal, numpy and safetensors"
+    add_tools(parser, "yardstick", ("seal_net.py", needs))
     parser.add_argument("--network", action="append", choices=NETWORKS, help="default: all")
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the best of")
     args = parser.parse_args()
     if args.repeats < 1:
         parser.error("--repeats must be at least 1")
-    if not args.no_yardstick and not args.yardstick.is_file():
-        parser.error(f"{args.yardstick} does not exist; give its path, or --no-yardstick")
-
-    vhec = args.vhec.resolve() if args.vhec else build()
+    vhec = find_tools(parser, args)
     info, _ = run([vhec, "info", HERE / "net-32-16.vhe", "--json"])
     print(f"{ROWS:,} rows, one thread, {info['instructions']}, best of {args.repeats}")
     for network in args.network or NETWORKS:

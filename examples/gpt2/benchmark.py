@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from measuring import MIB, ROOT, Call, build, call, markdown, run
+from measuring import MIB, MSM_YARDSTICK, Call, add_tools, call, find_tools, markdown, run
 
 SOURCE = Path(__file__).resolve().with_name("gpt2.vhe")
 # "Once upon a time, there was a", repeated to make longer prompts.
@@ -109,16 +109,7 @@ def audits(vhec: Path, folder: Path, repeats: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "yardstick",
-        nargs="?",
-        type=Path,
-        default=ROOT.parent / "shared/yardsticks/msm/run",
-        help="a program that prints the seconds of one unit as JSON "
-        "(default: ../shared/yardsticks/msm/run)",
-    )
-    parser.add_argument("--no-yardstick", action="store_true", help="give seconds only")
-    parser.add_argument("--vhec", type=Path, help="the binary (default: build it for release)")
+    add_tools(parser, "yardstick", MSM_YARDSTICK)
     parser.add_argument("--tokens", type=int, action="append", help=f"default: {LENGTHS}")
     parser.add_argument("--packing", action="store_true", help="also time packed requests")
     parser.add_argument("--audits", action="store_true", help="also time sampled audits")
@@ -127,10 +118,7 @@ def main() -> None:
     lengths = args.tokens or LENGTHS
     if args.repeats < 1 or not all(2 <= tokens <= 1024 for tokens in lengths):
         parser.error("--repeats must be at least 1, and --tokens from 2 to 1024")
-    if not args.no_yardstick and not args.yardstick.is_file():
-        parser.error(f"{args.yardstick} does not exist; give its path, or --no-yardstick")
-
-    vhec = args.vhec.resolve() if args.vhec else build()
+    vhec = find_tools(parser, args)
     unit = None if args.no_yardstick else run([args.yardstick.resolve()])[0]["seconds"]
 
     def timed(seconds: float) -> str:

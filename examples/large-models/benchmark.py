@@ -15,7 +15,7 @@ from pathlib import Path
 import checkpoint
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from measuring import MIB, ROOT, build, call, markdown, run
+from measuring import MIB, MSM_YARDSTICK, add_tools, call, find_tools, markdown, run
 
 
 def main() -> None:
@@ -23,23 +23,14 @@ def main() -> None:
     checkpoint.add_arguments(parser)
     parser.add_argument("--memory", type=int, default=2048, help="the limit, in MiB")
     parser.add_argument("--tokens", type=int, default=8, help="half of them are generated")
-    parser.add_argument(
-        "--yardstick",
-        type=Path,
-        default=ROOT.parent / "shared/yardsticks/msm/run",
-        help="a program that prints the seconds of one unit as JSON",
-    )
-    parser.add_argument("--no-yardstick", action="store_true", help="give seconds only")
-    parser.add_argument("--vhec", type=Path, help="the binary (default: build it for release)")
+    add_tools(parser, "--yardstick", MSM_YARDSTICK)
     parser.add_argument(
         "--scratch", type=Path, help="a folder on disk (default: the temporary one)"
     )
     args = parser.parse_args()
     if not 2 <= args.tokens <= args.capacity:
         parser.error("--tokens must be from 2 to the capacity")
-    if not args.no_yardstick and not args.yardstick.is_file():
-        parser.error(f"{args.yardstick} does not exist; give its path, or --no-yardstick")
-    vhec = args.vhec.resolve() if args.vhec else build()
+    vhec = find_tools(parser, args)
     unit = None if args.no_yardstick else run([args.yardstick.resolve()])[0]["seconds"]
 
     def timed(seconds: float) -> str:
